@@ -13,7 +13,7 @@ import { readRevision } from '../registry/tool-files.ts';
 import { EVALS_DIR, evalsFile, LOCK_FILE, toolFile } from '../workspace/layout.ts';
 import { hasEnoughCases } from './evals/flaws.ts';
 import { MIN_EVAL_CASES } from './limits.ts';
-import { hazardsOf } from './lint/hazards.ts';
+import { hazardsOf } from '../registry/hazards.ts';
 import { findTwins, twinFlaw } from './lint/twins.ts';
 import { argumentFlaws, descriptionFlaws } from './lint/wording.ts';
 import type { Workshop } from './workshop.ts';

@@ -6,7 +6,7 @@ import type { Bench, LoadedBench } from './bench.ts';
 import { challengesOf } from './challenges.ts';
 import { evalFlaws } from './evals/flaws.ts';
 import { currentRerun } from './evals/neighbours.ts';
-import { schemaHazards, wordingHazards } from './lint/hazards.ts';
+import { schemaHazards, wordingHazards } from '../registry/hazards.ts';
 import { twinFlaw, twinOf } from './lint/twins.ts';
 import { argumentFlaws, descriptionFlaws } from './lint/wording.ts';
 import { promotedEntries } from './nearest.ts';

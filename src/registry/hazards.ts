@@ -1,6 +1,6 @@
-import { isJsonObject } from '../../domain/json.ts';
-import { oneLine, revealHidden } from '../../domain/text.ts';
-import { inputSchemaOf, type Tool } from '../../domain/tool.ts';
+import { isJsonObject } from '../domain/json.ts';
+import { oneLine, revealHidden } from '../domain/text.ts';
+import { inputSchemaOf, type Tool } from '../domain/tool.ts';
 
 /** Wording that speaks to the model past the user. Each is narrow, since real descriptions say "ignore" and "must" too. */
 const AIMED_AT_THE_MODEL = [
