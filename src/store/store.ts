@@ -10,19 +10,21 @@ import type { Item } from './items.ts';
 export type Unsubscribe = () => void;
 export type AuditOf<Value> = (changed: Value) => AuditEntry | undefined;
 
-/** Records of one kind, by id. A change is on disk before its promise resolves; treat what is read as immutable. */
+/**
+ * Records of one kind, by id. A change is on disk before its promise resolves; treat what is read as immutable.
+ * An audit entry is written in one step with its change, so that no crash parts a decision from its author.
+ */
 export interface Collection<Value> {
   get(id: string): Promise<Value | undefined>;
   /** In the order in which they were first stored. */
   list(): Promise<Value[]>;
-  put(id: string, value: Value): Promise<void>;
+  put(id: string, value: Value, audit?: AuditEntry): Promise<void>;
   /** All or none. */
-  putMany(entries: readonly (readonly [id: string, value: Value])[]): Promise<void>;
-  deleteMany(ids: readonly string[]): Promise<void>;
+  putMany(entries: readonly (readonly [id: string, value: Value])[], audit?: AuditEntry): Promise<void>;
+  deleteMany(ids: readonly string[], audit?: AuditEntry): Promise<void>;
   /**
    * Reads and writes as one step, so that of two racing changes the second sees the first.
    * Returns the new value; when `change` returns undefined or throws, nothing is written.
-   * The entry that `auditOf` gives is written in the same step, so that no crash parts a decision from its author.
    */
   update(
     id: string,

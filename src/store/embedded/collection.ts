@@ -3,6 +3,7 @@ import type { Codec } from '../collections.ts';
 import type { Listeners } from '../listeners.ts';
 import type { AuditOf, Collection, Unsubscribe } from '../store.ts';
 import { RECORDS } from '../tables.ts';
+import type { Change } from './changes.ts';
 import type { Engine } from './engine.ts';
 
 /** Read from the database on first use, and from memory after that. */
@@ -29,17 +30,17 @@ export class EmbeddedCollection<Value> implements Collection<Value> {
     return [...this.values().values()];
   }
 
-  async put(id: string, value: Value): Promise<void> {
-    this.write([[id, value]]);
+  async put(id: string, value: Value, audit?: AuditEntry): Promise<void> {
+    this.write([[id, value]], audit);
   }
 
-  async putMany(entries: readonly (readonly [string, Value])[]): Promise<void> {
-    if (entries.length > 0) this.write(entries);
+  async putMany(entries: readonly (readonly [string, Value])[], audit?: AuditEntry): Promise<void> {
+    if (entries.length > 0) this.write(entries, audit);
   }
 
-  async deleteMany(ids: readonly string[]): Promise<void> {
+  async deleteMany(ids: readonly string[], audit?: AuditEntry): Promise<void> {
     if (ids.length === 0) return;
-    this.engine.commit({ op: 'delete', collection: this.name, ids: [...ids] });
+    this.commit({ op: 'delete', collection: this.name, ids: [...ids] }, audit);
     for (const id of ids) this.loaded?.delete(id);
     this.listeners.tell(this.name, ids);
   }
@@ -58,15 +59,20 @@ export class EmbeddedCollection<Value> implements Collection<Value> {
     return this.listeners.on(this.name, listener);
   }
 
-  private write(entries: readonly (readonly [string, Value])[], entry?: AuditEntry): void {
+  private write(entries: readonly (readonly [string, Value])[], audit?: AuditEntry): void {
     const rows = entries.map(([id, value]) => ({
       collection: this.name,
       id,
       value: this.codec.encode(value),
     }));
-    this.engine.commit({ op: 'put', rows }, ...(entry ? [{ op: 'audit' as const, rows: [entry] }] : []));
+    this.commit({ op: 'put', rows }, audit);
     if (this.loaded) this.codec.decodeInto(this.loaded, rows);
     this.listeners.tell(this.name, [...new Set(rows.map(({ id }) => id))]);
+  }
+
+  private commit(change: Change, audit?: AuditEntry): void {
+    if (audit) this.engine.commit(change, { op: 'audit', rows: [audit] });
+    else this.engine.commit(change);
   }
 
   private values(): Map<string, Value> {

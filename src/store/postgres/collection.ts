@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { AuditEntry } from '../../domain/trust.ts';
 import type { Codec } from '../collections.ts';
 import { RECONNECT_PAUSE_MS, type Timing } from '../limits.ts';
 import type { Listeners } from '../listeners.ts';
@@ -22,6 +23,9 @@ export interface Parts {
   timing: Timing;
   changes: Listeners<readonly string[] | undefined>;
 }
+
+/** Gives `undefined` when it wrote nothing. */
+type Write = (query: Query) => Promise<{ audit?: AuditEntry } | undefined>;
 
 export class PostgresCollection<Value> implements Collection<Value> {
   private readonly name: string;
@@ -62,22 +66,22 @@ export class PostgresCollection<Value> implements Collection<Value> {
     return this.mirror.list();
   }
 
-  put(id: string, value: Value): Promise<void> {
-    return this.putMany([[id, value]]);
+  put(id: string, value: Value, audit?: AuditEntry): Promise<void> {
+    return this.putMany([[id, value]], audit);
   }
 
-  async putMany(entries: readonly (readonly [string, Value])[]): Promise<void> {
+  async putMany(entries: readonly (readonly [string, Value])[], audit?: AuditEntry): Promise<void> {
     const jsonById = new Map(entries.map(([id, value]) => [id, this.codec.encode(value)]));
     await this.write([...jsonById.keys()], async (query) => {
       await this.records.write(query, jsonById, randomUUID());
-      return true;
+      return { audit };
     });
   }
 
-  async deleteMany(ids: readonly string[]): Promise<void> {
+  async deleteMany(ids: readonly string[], audit?: AuditEntry): Promise<void> {
     await this.write(ids, async (query) => {
       await this.records.delete(query, ids);
-      return true;
+      return { audit };
     });
   }
 
@@ -92,11 +96,9 @@ export class PostgresCollection<Value> implements Collection<Value> {
       await this.write([id], async (query) => {
         const current = await this.records.lock(query, id);
         next = change(current && this.codec.decode(current.json));
-        if (next === undefined) return false;
+        if (next === undefined) return undefined;
         await this.records.write(query, new Map([[id, this.codec.encode(next)]]), stamp);
-        const entry = auditOf?.(next);
-        if (entry) await insert(query, AUDIT, [entry]);
-        return true;
+        return { audit: auditOf?.(next) };
       }).catch(async (error: unknown) => {
         if (!(error instanceof UncertainCommit && (await this.bears(id, stamp)))) throw error;
       });
@@ -108,14 +110,15 @@ export class PostgresCollection<Value> implements Collection<Value> {
     return this.parts.changes.on(this.name, listener);
   }
 
-  /** `work` says whether it wrote anything. */
-  private async write(ids: readonly string[], work: (query: Query) => Promise<boolean>): Promise<void> {
+  private async write(ids: readonly string[], work: Write): Promise<void> {
     if (ids.length === 0) return;
     const { database, session, changes } = this.parts;
     try {
       const written = await database.transaction(async (query) => {
         if (ids.length > 1) await this.records.lockForMany(query);
-        if (!(await work(query))) return undefined;
+        const done = await work(query);
+        if (!done) return undefined;
+        if (done.audit) await insert(query, AUDIT, [done.audit]);
         await notify(query, { kind: 'change', from: session.instanceId, collection: this.name, ids });
         return true;
       });

@@ -212,6 +212,15 @@ export function storeContract(newPlace: () => Promise<() => Promise<Store>>) {
     assert.deepEqual(steps, ['a starts', 'a ends', 'b starts', 'b ends']);
   });
 
+  it('writes an audit entry with a put or a deletion, and neither without the other', async () => {
+    await notes(store).put('a', 'x', audit('put'));
+    await notes(store).putMany([['b', 'y']], audit('putMany'));
+    await notes(store).deleteMany(['a'], audit('deleteMany'));
+    await notes(store).putMany([], audit('nothing'));
+    await assert.rejects(tallies(store).put('c', Number.NaN, audit('refused')), problem('invalid'));
+    assert.deepEqual(await store.audit.list(9), ['deleteMany', 'putMany', 'put'].map(audit));
+  });
+
   it('writes an audit entry with an update, and neither without the other', async () => {
     const auditOf = (subject: string) => ({
       at: '2026-01-05T00:00:00.000Z',

@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ForgeError, problemOf } from '../../../domain/errors.ts';
 import { PANEL_OPERATIONS } from '../../../domain/panel.ts';
-import { audit } from '../../../registry/accept.ts';
 import type { Forge } from '../../forge.ts';
 import { serveControl, unknownRoute } from '../../http/control-routes.ts';
 import { readBody } from '../../http/respond.ts';
@@ -38,7 +37,6 @@ export function uiRoutes(forge: Forge): UiRoutes {
       return sendPage(response, 403, signInPage(problem));
     }
     const cookie = await signIns.open(key, holder.person);
-    await audit(forge.store, holder.person.name, 'sign in', '/ui');
     goHome(response, cookieHeader(request, cookie, SIGN_IN_MS));
   };
 

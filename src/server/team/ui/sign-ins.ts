@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
+import { auditEntry } from '../../../store/audit.ts';
 import type { Collection, Store } from '../../../store/store.ts';
 import { digestOf, type Keyring, type Person } from '../../keyring.ts';
 import { SIGN_IN_MS, SIGN_INS_PER_KEY } from '../limits.ts';
@@ -41,7 +42,8 @@ export class SignIns {
     const surplus = earlier.filter((record) => record.name === name).slice(0, 1 - SIGN_INS_PER_KEY);
     await this.records.deleteMany([...expired, ...surplus].map((record) => record.id));
     const seal = sealOf(cookie, digestOf(key));
-    await this.records.put(id, { id, name, seal, expiresAt: Date.now() + SIGN_IN_MS });
+    const record = { id, name, seal, expiresAt: Date.now() + SIGN_IN_MS };
+    await this.records.put(id, record, auditEntry(name, 'sign in', '/ui'));
     return cookie;
   }
 
