@@ -1,10 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ForgeError } from '../domain/errors.ts';
-import { tryLock, type Lock } from '../workspace/lock.ts';
+import { tryLock, waitForTurn, type Lock } from '../workspace/lock.ts';
 import { readServerRecord, removeServerRecord } from '../workspace/state.ts';
-import { LOCK_WAIT_MS } from './limits.ts';
-
-const RETRY_MS = 50;
 
 export class AlreadyServing extends ForgeError {}
 
@@ -16,29 +12,20 @@ export async function tryToOwn(stateDir: string): Promise<Lock | undefined> {
 }
 
 /** Waits out a brief command, or a server that is stopping. */
-export async function own(stateDir: string): Promise<Lock> {
-  for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(RETRY_MS)) {
+export function own(stateDir: string): Promise<Lock> {
+  let seen: string | undefined;
+  return waitForTurn(async () => {
     const lock = await tryToOwn(stateDir);
     if (lock) return lock;
+    // A new owner removes a dead server's record at once, so one that stays is the owner's own.
     const other = readServerRecord(stateDir);
-    if (!other || !isRunning(other.pid)) continue;
-    throw new AlreadyServing(
-      'conflict',
-      `This workspace is already served on ${other.url}, by process ${other.pid}.`,
-      {
+    if (other && other.instance === seen) {
+      const message = `This workspace is already served on ${other.url}, by process ${other.pid}.`;
+      throw new AlreadyServing('conflict', message, {
         fix: 'Use that server, or end it with "forge-mcp stop".',
-      },
-    );
-  }
-  throw new ForgeError('unavailable', 'Another Forge process holds this workspace and does not answer.', {
-    fix: 'Let it finish or stop it, then try again.',
+      });
+    }
+    seen = other?.instance;
+    return undefined;
   });
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }

@@ -3,8 +3,10 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { systemCodeOf } from '../domain/errors.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ForgeError, systemCodeOf } from '../domain/errors.ts';
 import { isMissing, stateFolderError } from './file-errors.ts';
+import { LOCK_RETRY_MS, LOCK_WAIT_MS } from './limits.ts';
 import { OWNER_ONLY } from './state.ts';
 
 export interface Lock {
@@ -29,6 +31,21 @@ export async function tryLock(stateDir: string): Promise<Lock | undefined> {
   } catch (error) {
     throw stateFolderError(error, stateDir);
   }
+}
+
+/** Repeats an attempt that needs a lock until it gives something. `held` is what the lock guards. */
+export async function waitForTurn<Result>(
+  attempt: () => Promise<Result | undefined>,
+  held = 'this workspace',
+): Promise<Result> {
+  const deadline = performance.now() + LOCK_WAIT_MS;
+  for (; performance.now() < deadline; await sleep(LOCK_RETRY_MS)) {
+    const result = await attempt();
+    if (result !== undefined) return result;
+  }
+  throw new ForgeError('unavailable', `Another Forge process holds ${held} and does not answer.`, {
+    fix: 'Let it finish or stop it, then try again.',
+  });
 }
 
 function lockByOpening(stateDir: string, flag: number): (() => void) | undefined {

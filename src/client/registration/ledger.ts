@@ -1,15 +1,12 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { ForgeError } from '../../domain/errors.ts';
 import { writeJson } from '../../workspace/atomic.ts';
 import { stateFolderError } from '../../workspace/file-errors.ts';
-import { tryLock, type Lock } from '../../workspace/lock.ts';
+import { tryLock, waitForTurn, type Lock } from '../../workspace/lock.ts';
 import { forgeHome, OWNER_ONLY, readStateFile } from '../../workspace/state.ts';
 import { clientIdSchema } from './clients.ts';
 import { originSchema } from './entries.ts';
-import { LEDGER_RETRY_MS, LEDGER_WAIT_MS } from './limits.ts';
 
 const LEDGER_FILE = 'ledger.json';
 
@@ -68,11 +65,5 @@ async function lockFolder(folder: string): Promise<Lock> {
   } catch (error) {
     throw stateFolderError(error, folder);
   }
-  for (const deadline = Date.now() + LEDGER_WAIT_MS; Date.now() < deadline; await sleep(LEDGER_RETRY_MS)) {
-    const lock = await tryLock(folder);
-    if (lock) return lock;
-  }
-  throw new ForgeError('unavailable', "Another Forge process is changing a client's file.", {
-    fix: 'Try again.',
-  });
+  return waitForTurn(() => tryLock(folder), "the clients' files");
 }

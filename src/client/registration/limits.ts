@@ -1,6 +1,3 @@
-export const LEDGER_WAIT_MS = 10_000;
-export const LEDGER_RETRY_MS = 25;
-
 /** How many copies of Forge the launcher falls back on. */
 export const REMEMBERED_INSTALLS = 5;
 
