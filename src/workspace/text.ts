@@ -2,8 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { closeSync, constants, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
 import { ForgeError } from '../domain/errors.ts';
 import { fileError, isMissing } from './file-errors.ts';
-import { MAX_FILE_BYTES } from './limits.ts';
+import { MAX_DECODED_PIECES, MAX_FILE_BYTES } from './limits.ts';
 
+const UTF8_MARK = Buffer.from('\uFEFF');
 /** Bytes 0x80 to 0x9F. Some Node versions' `TextDecoder` reads Windows-1252 as Latin-1. */
 const WINDOWS_1252 = '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8DŽ\x8F\x90‘’“”•–—˜™š›œ\x9DžŸ';
 
@@ -20,17 +21,26 @@ function decode(bytes: Buffer): string {
     return Buffer.from(whole).swap16().toString('utf16le');
   }
   if (isUtf8(bytes)) return bytes.toString('utf8');
-  // Line by line, because two programs may each have written a part of the file.
-  return bytes
-    .toString('latin1')
-    .replace(/^\xEF\xBB\xBF/, '')
-    .replace(/[^\r\n]+/g, decodeLine);
+  return decodeMixed(bytes.subarray(bytes.subarray(0, 3).equals(UTF8_MARK) ? 3 : 0));
 }
 
-function decodeLine(latin1: string): string {
-  const bytes = Buffer.from(latin1, 'latin1');
-  if (isUtf8(bytes)) return bytes.toString('utf8');
-  return latin1.replace(/[\x80-\x9F]/g, (byte) => WINDOWS_1252.charAt(byte.charCodeAt(0) - 0x80));
+/** Line by line, because two programs may each have written a part of the file. */
+function decodeMixed(bytes: Buffer): string {
+  const shortest = Math.floor(bytes.length / MAX_DECODED_PIECES);
+  let text = '';
+  for (let start = 0, end = 0; start < bytes.length; start = end) {
+    end = bytes.indexOf('\n', start + shortest) + 1 || bytes.length;
+    const piece = bytes.subarray(start, end);
+    text += isUtf8(piece) ? piece.toString('utf8') : decodeWindows1252(piece);
+  }
+  return text;
+}
+
+function decodeWindows1252(bytes: Buffer): string {
+  const units = new Uint16Array(bytes).map((byte) =>
+    byte >= 0x80 && byte <= 0x9f ? WINDOWS_1252.charCodeAt(byte - 0x80) : byte,
+  );
+  return Buffer.from(units.buffer).toString('utf16le');
 }
 
 /** Without a mark, UTF-16 shows in the zero half of the first character, which is ASCII in JSON, YAML and .env. */
