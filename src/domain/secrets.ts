@@ -7,4 +7,6 @@ export interface Secrets {
   remember(value: string): void;
   /** Masks every remembered value, also in its URL-encoded, JSON-escaped and base64 forms. */
   scrub(text: string): string;
+  /** The values that `scrub` masks just now, for a thread that masks with its own copy. */
+  masked(): readonly string[];
 }

@@ -31,6 +31,10 @@ export class Scrubbers {
     this.sorted = undefined;
   }
 
+  get secrets(): string[] {
+    return [...this.all.keys()];
+  }
+
   scrub(text: string): string {
     const suspects =
       this.all.size <= FEW || escapesAlphanumerics(text)

@@ -54,12 +54,13 @@ export function createSecrets(sources: SecretSources): Secrets {
     find,
     require,
     remember: (value) => memory.keepForNow(value),
-    scrub: (text) => memory.scrub(text),
+    scrub: (text) => memory.scrubbers.scrub(text),
+    masked: () => memory.scrubbers.secrets,
   };
 }
 
 class SecretMemory {
-  private readonly scrubbers = new Scrubbers();
+  readonly scrubbers = new Scrubbers();
   private readonly kept = new Set<string>();
   /** Oldest first. Tokens come and go, and would otherwise pile up. */
   private readonly derived = new Set<string>();
@@ -81,9 +82,5 @@ class SecretMemory {
       this.derived.delete(oldest);
       this.scrubbers.delete(oldest);
     }
-  }
-
-  scrub(text: string): string {
-    return this.scrubbers.scrub(text);
   }
 }
