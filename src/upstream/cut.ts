@@ -1,4 +1,4 @@
-import { count, oneLine } from '../domain/text.ts';
+import { count, grouped, oneLine } from '../domain/text.ts';
 import { isRecord, jsonSize, writeJson } from './json.ts';
 
 export interface Cut {
@@ -25,7 +25,7 @@ export function cutText(text: string, maxBytes: number): Cut {
   const { read, written } = new TextEncoder().encodeInto(text, room);
   return {
     text: text.slice(0, read) + ELLIPSIS,
-    note: `The result was cut: these are the first ${number(written)} of ${count(size, 'byte')}. ${ASK_FOR_LESS}`,
+    note: `The result was cut: these are the first ${grouped(written)} of ${count(size, 'byte')}. ${ASK_FOR_LESS}`,
   };
 }
 
@@ -39,7 +39,7 @@ export function cutJson(value: unknown, maxBytes: number, size = jsonSize(value,
     .slice(0, LOSSES_NAMED)
     .map(
       ({ path, kept, total, unit }) =>
-        `${oneLine(path, 80) || 'it'} shows ${number(kept)} of ${count(total, unit)}`,
+        `${oneLine(path, 80) || 'it'} shows ${grouped(kept)} of ${count(total, unit)}`,
     );
   if (losses.length > LOSSES_NAMED) named.push(`and ${count(losses.length - LOSSES_NAMED, 'more place')}`);
   const skips = losses.some(({ unit }) => unit === 'item')
@@ -65,8 +65,6 @@ interface Member {
   readonly overhead: number;
   readonly size: number;
 }
-
-const number = (amount: number): string => amount.toLocaleString('en-US');
 
 function fit(value: unknown, budget: number, path: string, losses: Loss[]): unknown {
   if (jsonSize(value, budget) <= budget) return value;

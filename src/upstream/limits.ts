@@ -3,7 +3,14 @@ const MB = 1024 * 1024;
 /** A reply's body, as it arrives and again once it is decompressed. */
 export const MAX_REPLY_BYTES = 32 * MB;
 export const MAX_DOWNLOAD_BYTES = 256 * MB;
+/** All the replies that are arriving, together. Past it the largest is dropped. */
+export const MAX_ARRIVING_BYTES = 256 * MB;
+/** Up to this size a reply never waits for a larger one, and is never dropped to make room. */
+export const SMALL_REPLY_BYTES = MB / 2;
+/** Chunks and interim replies. Each costs time, however small it is. */
+export const MAX_REPLY_PIECES = 100_000;
 export const MAX_TOKEN_REPLY_BYTES = MB;
+export const MAX_TOKEN_LENGTH = 32_768;
 export const MAX_REPLY_DEPTH = 500;
 /** Parsed JSON costs memory by the value, not by the byte. */
 export const MAX_REPLY_VALUES = 2_000_000;

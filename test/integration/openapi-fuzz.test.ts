@@ -9,6 +9,7 @@ import { inferSettings } from '../../src/openapi/infer.ts';
 import { loadDescription } from '../../src/openapi/load.ts';
 import { listOperations } from '../../src/openapi/operations.ts';
 import { holesOf } from '../../src/upstream/request/path.ts';
+import { fuzzing } from '../support/fuzz.ts';
 import {
   body,
   document,
@@ -21,7 +22,7 @@ import {
   string,
 } from '../unit/openapi/helpers.ts';
 
-const runs = { seed: 6, numRuns: Number(process.env.FUZZ_RUNS ?? 60) };
+const runs = fuzzing(60);
 const textFrom = (...pieces: string[]) =>
   fc.array(fc.constantFrom(...pieces), { maxLength: 10 }).map((some) => some.join(''));
 

@@ -1,10 +1,12 @@
 import type { ApiConfig, Auth } from '../../domain/config.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { isJsonObject } from '../../domain/json.ts';
-import { oneLine } from '../../domain/text.ts';
+import { FORM_TYPE, JSON_TYPE } from '../../domain/media-type.ts';
+import { count, oneLine } from '../../domain/text.ts';
+import { decodeText } from '../../workspace/text.ts';
 import type { Reply } from '../http/exchange.ts';
 import { parseOrNothing } from '../json.ts';
-import { FORM_TYPE, JSON_TYPE } from '../../domain/media-type.ts';
+import { MAX_TOKEN_LENGTH } from '../limits.ts';
 import { encodeStrictly, textOfValue } from '../request/encoding.ts';
 import type { HeaderMap } from '../request/headers.ts';
 import { baseOf } from '../request/server.ts';
@@ -33,7 +35,7 @@ export async function fetchToken(auth: TokenAuth, secret: string, issuer: Issuer
   const reply = await (auth.type === 'oauth2'
     ? askAsClient(auth, secret, issuer)
     : logIn(auth, secret, issuer));
-  const answer = parseOrNothing(reply.body.toString().replace(/^\uFEFF/, ''));
+  const answer = answerIn(reply);
   const step = auth.type === 'oauth2' ? 'The token endpoint' : 'The login';
   if (reply.status >= 300) {
     const reason = ['error', 'error_description', 'message', 'detail']
@@ -41,9 +43,12 @@ export async function fetchToken(auth: TokenAuth, secret: string, issuer: Issuer
       .filter((text) => typeof text === 'string')
       .join(': ');
     const said = reason && ` (${oneLine(issuer.scrub(reason), 200)})`;
-    throw new ForgeError('unauthorized', `${step} answered HTTP ${reply.status}${said}.`, {
-      fix: `Check the API's "auth" settings and the secret ${auth.secret}.`,
-    });
+    const message = `${step} answered HTTP ${reply.status}${said}.`;
+    throw reply.status >= 500 || reply.status === 429
+      ? new ForgeError('unavailable', message, { fix: 'Try again later.' })
+      : new ForgeError('unauthorized', message, {
+          fix: `Check the API's "auth" settings and the secret ${auth.secret}.`,
+        });
   }
   const path = auth.type === 'oauth2' ? 'access_token' : auth.tokenPath;
   const found = valueAt(answer, path);
@@ -56,9 +61,20 @@ export async function fetchToken(auth: TokenAuth, secret: string, issuer: Issuer
       fix: oneLine(issuer.scrub(keys), 200),
     });
   }
+  if (value.length > MAX_TOKEN_LENGTH) {
+    const message = `${step} gave a token of more than ${count(MAX_TOKEN_LENGTH, 'character')}.`;
+    throw new ForgeError('too_large', message);
+  }
   issuer.remember(value);
   return { value, lifetimeMs: lifetimeOf(answer, path, value) };
 }
+
+function answerIn({ body }: Reply): unknown {
+  return parseOrNothing(decodeText(body));
+}
+
+/** Errors of RFC 6749 and RFC 8707 that come only once the client is known. */
+const OF_THE_GRANT = new Set<unknown>(['invalid_scope', 'invalid_target']);
 
 /** RFC 6749 has every server take the client's secret in a Basic header, yet some take it only in the body. */
 async function askAsClient(
@@ -76,7 +92,8 @@ async function askAsClient(
     { 'content-type': FORM_TYPE, authorization: `Basic ${basic}` },
     formOf(grant),
   );
-  if (![400, 401, 403, 422].includes(reply.status)) return reply;
+  const isRefused = [400, 401, 403, 422].includes(reply.status);
+  if (!isRefused || OF_THE_GRANT.has(valueAt(answerIn(reply), 'error'))) return reply;
   return issuer.post(
     { 'content-type': FORM_TYPE },
     formOf({ ...grant, client_id: auth.clientId, client_secret: secret }),

@@ -4,40 +4,43 @@ export interface Token {
   readonly lifetimeMs?: number;
 }
 
-interface Entry {
-  readonly token: Promise<string>;
-  value?: string;
-  renewAt: number;
+interface Held {
+  readonly value: string;
+  readonly renewAt: number;
+  readonly expiresAt: number;
 }
 
 const RENEW_EARLY_MS = 60_000;
 
-/** Holds each token until shortly before it expires. However many calls want one, it is fetched once. */
+/** However many calls want a token, it is fetched once. It serves on while its successor is being fetched. */
 export class TokenCache {
-  private readonly entries = new Map<string, Entry>();
+  private readonly held = new Map<string, Held>();
+  private readonly coming = new Map<string, Promise<string>>();
 
-  /** `refused` is a token that just met a 401. If another call has replaced it since, nothing is fetched. */
-  get(key: string, fetchToken: () => Promise<Token>, refused: readonly string[]): Promise<string> {
-    const known = this.entries.get(key);
-    const wasRefused = known?.value !== undefined && refused.includes(known.value);
-    if (known && !wasRefused && Date.now() < known.renewAt) return known.token;
+  /** `refused` holds a token that just met a 401. If another call has replaced it since, nothing is fetched. */
+  async get(key: string, fetchToken: () => Promise<Token>, refused: readonly string[]): Promise<string> {
+    const held = this.held.get(key);
+    if (!held || Date.now() >= held.expiresAt || refused.includes(held.value)) {
+      this.held.delete(key);
+      return this.renew(key, fetchToken);
+    }
+    // A failure is told once the token has expired, and a call has to wait for the next.
+    if (Date.now() >= held.renewAt) this.renew(key, fetchToken).catch(() => undefined);
+    return held.value;
+  }
 
+  private renew(key: string, fetchToken: () => Promise<Token>): Promise<string> {
+    const coming = this.coming.get(key) ?? this.fetch(key, fetchToken).finally(() => this.coming.delete(key));
+    this.coming.set(key, coming);
+    return coming;
+  }
+
+  private async fetch(key: string, fetchToken: () => Promise<Token>): Promise<string> {
     const askedAt = Date.now();
-    const entry: Entry = {
-      renewAt: Infinity,
-      token: fetchToken().then(
-        ({ value, lifetimeMs = Infinity }) => {
-          entry.value = value;
-          entry.renewAt = askedAt + lifetimeMs - Math.min(RENEW_EARLY_MS, lifetimeMs / 4);
-          return value;
-        },
-        (error: unknown) => {
-          this.entries.delete(key);
-          throw error;
-        },
-      ),
-    };
-    this.entries.set(key, entry);
-    return entry.token;
+    const { value, lifetimeMs = Infinity } = await fetchToken();
+    const [end, lead] = [askedAt + lifetimeMs, Math.min(RENEW_EARLY_MS, lifetimeMs / 4)];
+    // The last stretch is left for the request's way to the API.
+    this.held.set(key, { value, renewAt: end - lead, expiresAt: end - lead / 10 });
+    return value;
   }
 }

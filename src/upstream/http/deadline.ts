@@ -13,6 +13,9 @@ export class Deadline {
   /** Ends the exchange that is under way. */
   abort?: (reason: Error) => void;
 
+  /** `end` fails the call before its time is up. */
+  private constructor(readonly end: (reason: Error) => void) {}
+
   /** Settles when the time is up or the signal fires, whatever `work` is waiting for then. */
   static run<T>(
     milliseconds: number,
@@ -21,7 +24,6 @@ export class Deadline {
   ): Promise<T> {
     if (signal?.aborted) return Promise.reject(new Cancelled());
     return new Promise((resolve, reject) => {
-      const deadline = new Deadline();
       const release = (): void => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', cancel);
@@ -32,6 +34,7 @@ export class Deadline {
         reject(reason);
         deadline.abort?.(reason);
       };
+      const deadline = new Deadline(fail);
       const cancel = (): void => fail(new Cancelled());
       const timer = setTimeout(() => fail(new TimedOut(milliseconds)), milliseconds);
       signal?.addEventListener('abort', cancel);

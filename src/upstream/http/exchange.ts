@@ -1,11 +1,12 @@
-import { promisify } from 'node:util';
-import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
 import type { Dispatcher } from 'undici';
-import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
-import { oneLine } from '../../domain/text.ts';
-import { MAX_CONTENT_ENCODINGS, megabytes } from '../limits.ts';
+import { ForgeError } from '../../domain/errors.ts';
+import { count } from '../../domain/text.ts';
+import { decodeText } from '../../workspace/text.ts';
+import { MAX_REPLY_PIECES } from '../limits.ts';
 import type { PreparedRequest } from '../request/prepared.ts';
 import type { Deadline } from './deadline.ts';
+import { decompress } from './decompress.ts';
+import { Intake, tooLarge } from './intake.ts';
 
 export interface Reply {
   readonly status: number;
@@ -29,7 +30,9 @@ export interface ExchangeOptions {
 
 export function headerOf({ headers }: Reply, name: string): string | undefined {
   const value = headers[name];
-  return Array.isArray(value) ? value.join(', ') : value;
+  const latin1 = Array.isArray(value) ? value.join(', ') : value;
+  // A header is bytes. Beyond ASCII they are mostly UTF-8, as in a Location that nobody percent-encoded.
+  return latin1 && /[^ -~]/.test(latin1) ? decodeText(Buffer.from(latin1, 'latin1')) : latin1;
 }
 
 /** One request and its whole reply, decompressed. */
@@ -38,23 +41,29 @@ export async function exchange(
   request: PreparedRequest,
   options: ExchangeOptions,
 ): Promise<Reply> {
-  const reply = await dispatch(dispatcher, request, options);
-  const encodings = headerOf(reply, 'content-encoding');
-  if (encodings === undefined || reply.body.length === 0) return reply;
-  return { ...reply, body: await decompress(reply.body, encodings, options.maxBytes) };
+  const { deadline, maxBytes } = options;
+  const intake = new Intake(maxBytes, (reason) => deadline.end(reason));
+  try {
+    const reply = await dispatch(dispatcher, request, intake, options);
+    const encodings = headerOf(reply, 'content-encoding');
+    if (encodings === undefined || reply.body.length === 0) return reply;
+    return { ...reply, body: await decompress(reply.body, encodings, options) };
+  } finally {
+    intake.release();
+  }
 }
 
 function dispatch(
   dispatcher: Dispatcher,
   { method, origin, path, headers, body }: PreparedRequest,
+  intake: Intake,
   { deadline, maxBytes, progress }: ExchangeOptions,
 ): Promise<Reply> {
   return new Promise((resolve, reject) => {
     if (deadline.reason) throw deadline.reason;
-    const chunks: Buffer[] = [];
-    let size = 0;
     let status = 0;
     let replyHeaders: Reply['headers'] = {};
+    let pieces = 0;
     dispatcher.dispatch(
       { method, origin, path, headers: asHeaderBytes(headers), body: body && joinPieces(body) },
       {
@@ -64,6 +73,7 @@ function dispatch(
           progress.sent = true;
         },
         onResponseStart(controller, code, received) {
+          if (++pieces > MAX_REPLY_PIECES) return controller.abort(tooManyPieces());
           if (code < 200) return;
           progress.status = status = code;
           replyHeaders = received;
@@ -71,14 +81,12 @@ function dispatch(
           if (announced > maxBytes) controller.abort(tooLarge(maxBytes));
         },
         onResponseData(controller, chunk) {
-          size += chunk.length;
-          if (size > maxBytes) controller.abort(tooLarge(maxBytes));
-          else chunks.push(chunk);
+          if (++pieces > MAX_REPLY_PIECES) controller.abort(tooManyPieces());
+          else intake.add(chunk);
         },
         onResponseEnd() {
           deadline.abort = undefined;
-          const only = chunks.length === 1 ? chunks[0] : undefined;
-          resolve({ status, headers: replyHeaders, body: only ?? Buffer.concat(chunks, size) });
+          resolve({ status, headers: replyHeaders, body: intake.read() });
         },
         onResponseError(_controller, error) {
           deadline.abort = undefined;
@@ -87,6 +95,11 @@ function dispatch(
       },
     );
   });
+}
+
+function tooManyPieces(): ForgeError {
+  const message = `The reply came in more than ${count(MAX_REPLY_PIECES, 'piece')}, so it was dropped.`;
+  return new ForgeError('too_large', message, { fix: 'Ask for less at a time.' });
 }
 
 function joinPieces(pieces: readonly (string | Buffer)[]): string | Buffer | undefined {
@@ -101,46 +114,4 @@ function asHeaderBytes(headers: PreparedRequest['headers']): string[] {
     flat.push(name, /[\u0100-\uFFFF]/.test(value) ? Buffer.from(value).toString('latin1') : value);
   }
   return flat;
-}
-
-function tooLarge(maxBytes: number): ForgeError {
-  return new ForgeError('too_large', `The reply is larger than ${megabytes(maxBytes)}, so it was dropped.`, {
-    fix: 'Ask for less at a time.',
-  });
-}
-
-type Decompress = (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>;
-
-const DECOMPRESSORS = new Map<string, Decompress>([
-  ['gzip', promisify(gunzip)],
-  ['x-gzip', promisify(gunzip)],
-  ['br', promisify(brotliDecompress)],
-  // Some servers leave out the zlib wrapper, whose first byte always ends in 8.
-  [
-    'deflate',
-    (bytes, options) => promisify(bytes.readUInt8() % 16 === 8 ? inflate : inflateRaw)(bytes, options),
-  ],
-]);
-
-async function decompress(body: Buffer, header: string, maxBytes: number): Promise<Buffer> {
-  const unreadable = (cause: string): ForgeError =>
-    new ForgeError(
-      'unavailable',
-      `The reply's compression (${oneLine(header, 60)}) cannot be undone: ${cause}.`,
-    );
-  const encodings = header.toLowerCase().split(/\s*,\s*/);
-  if (encodings.length > MAX_CONTENT_ENCODINGS) throw unreadable('it has too many layers');
-  let bytes = body;
-  for (const encoding of encodings.toReversed()) {
-    if (encoding === 'zstd' || encoding === 'compress') throw unreadable('Forge did not ask for it');
-    try {
-      // Any other value, such as "identity" or a misplaced "utf-8", names no compression.
-      bytes = (await DECOMPRESSORS.get(encoding)?.(bytes, { maxOutputLength: maxBytes })) ?? bytes;
-    } catch (error) {
-      throw systemCodeOf(error) === 'ERR_BUFFER_TOO_LARGE'
-        ? tooLarge(maxBytes)
-        : unreadable(messageOf(error));
-    }
-  }
-  return bytes;
 }

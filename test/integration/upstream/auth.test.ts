@@ -105,18 +105,53 @@ describe('OAuth client credentials', () => {
     assert.doesNotMatch(text, /access-token/);
   });
 
-  it('renews before expiry, and when the secret changes', async () => {
-    const { call, tokens, variables } = await setUp();
+  function clock() {
     const start = Date.now();
     const now = mock.method(Date, 'now');
     defer(() => now.mock.restore());
+    return (seconds: number) => now.mock.mockImplementation(() => start + seconds * 1000);
+  }
+
+  it('renews before expiry, and when the secret changes', async () => {
+    const { issuer, call, tokens, variables } = await setUp();
+    const setTime = clock();
     for (const seconds of [0, 3500, 3590]) {
-      now.mock.mockImplementation(() => start + seconds * 1000);
+      setTime(seconds);
       await call();
     }
+    while (!tokens().endsWith('2')) await call();
     variables.KEY = 'another-secret';
     await call();
-    assert.equal(tokens(), '1123');
+    assert.match(tokens(), /^111+23$/);
+    assert.equal(issuer.requests.length, 3);
+  });
+
+  it('goes on with a valid token while its renewal hangs, and never with an expired one', async () => {
+    const { issuer, call, tokens } = await setUp();
+    const setTime = clock();
+    await call();
+    const held = gate();
+    issuer.respond = () => held.opened;
+    setTime(3590);
+    await atOnce(call);
+    setTime(3600);
+    const late = call();
+    held.open({ status: 503 });
+    assert.equal((await late).text, 'The token endpoint answered HTTP 503. Try again later.');
+    assert.equal(tokens(), '111111111');
+  });
+
+  it('does not send the secret a second time for a wrong scope', async () => {
+    const { issuer, call } = await setUp();
+    issuer.respond = () => ({ status: 400, json: { error: 'invalid_scope' } });
+    assert.match((await call()).text, /HTTP 400 \(invalid_scope\)/);
+    assert.equal(issuer.requests.length, 1);
+  });
+
+  it('refuses a token that no header could hold', async () => {
+    const { issuer, call } = await setUp();
+    issuer.respond = () => ({ json: { access_token: 'a'.repeat(900_000) } });
+    assert.match((await call()).text, /token of more than 32,768 characters/);
   });
 
   it('fetches once more for all the calls that meet a 401', async () => {

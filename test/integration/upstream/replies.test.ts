@@ -188,6 +188,12 @@ describe('redirects', () => {
     assert.equal(api.lines()[1], `GET /y?a=1&key=${encodeURIComponent(SECRET)}`);
   });
 
+  it('read a Location that is raw UTF-8', async () => {
+    const api = await redirecting(302, Buffer.from('/café').toString('latin1'));
+    await callerOf(api.url).call();
+    assert.equal(api.lines()[1], 'GET /caf%C3%A9');
+  });
+
   it('never leave the origin', async () => {
     const other = await recordingApi();
     const api = await redirecting(302, `${other.url}/y`);

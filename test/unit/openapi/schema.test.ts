@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { MAX_SCHEMA_BYTES } from '../../../src/openapi/limits.ts';
 import { portablePattern } from '../../../src/openapi/schema/patterns.ts';
 import { portableInputSchema } from '../../../src/openapi/schema/portable.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import { body, draftOne, integer, listOf, object, ref, string } from './helpers.ts';
 
 const options = { strict: false, validateFormats: false, logger: false, code: { optimize: false } } as const;
@@ -224,7 +225,7 @@ describe('a repaired schema', () => {
         [],
       );
     };
-    fc.assert(fc.property(schema, holds), { seed: 6, numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
+    fc.assert(fc.property(schema, holds), fuzzing(40));
   });
 });
 

@@ -5,9 +5,10 @@ import busboy from 'busboy';
 import fc from 'fast-check';
 import qs from 'qs';
 import { buildRequest } from '../../../src/upstream/request.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import { apiConfig, bodyOf, httpTool } from '../../support/http-tool.ts';
 
-const RUNS = { seed: 6570, numRuns: Number(process.env.FUZZ_RUNS ?? 60) };
+const RUNS = fuzzing(60);
 const awkward = fc.constantFrom(...'&=;,.|/?#%+ []"\'\\\r\n\0é😀a1'.match(/[^]/gu), '%2F', '--');
 const text = fc.string({
   unit: fc.oneof(awkward, fc.string({ unit: 'grapheme', minLength: 1, maxLength: 1 })),

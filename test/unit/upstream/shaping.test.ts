@@ -4,8 +4,9 @@ import { cutJson, cutText } from '../../../src/upstream/cut.ts';
 import { evaluate, expressionProblem } from '../../../src/upstream/jmespath.ts';
 import { compactJson, readJson, writeJson } from '../../../src/upstream/json.ts';
 import { shapeText } from '../../../src/upstream/reply/shape.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
-const RUNS = { seed: 8259, numRuns: Number(process.env.FUZZ_RUNS ?? 100) };
+const RUNS = fuzzing(100);
 const json = fc.jsonValue({ stringUnit: 'binary', maxDepth: 4 });
 const items = (length) => Array.from({ length }, (_, id) => ({ id, name: `item ${id}` }));
 
