@@ -20,6 +20,9 @@ const shared = {
 };
 // jsonc-parser's `main` is a UMD file whose inner requires cannot be bundled.
 const forNode = { ...shared, platform: 'node', target: 'node20.20', mainFields: ['module', 'main'] };
+const banner = {
+  js: `import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url), __dirname = import.meta.dirname, __filename = import.meta.filename;`,
+};
 
 const bundles = [
   {
@@ -31,9 +34,18 @@ const bundles = [
     chunkNames: 'chunk-[hash]',
     external: ['pg-native'],
     plugins: [englishOnly, fewChunks],
-    banner: {
-      js: `import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url), __dirname = import.meta.dirname, __filename = import.meta.filename;`,
-    },
+    banner,
+  },
+  {
+    ...forNode,
+    // Apart from the server's, whose start would otherwise load more chunks.
+    entryPoints: ['src/**/*.worker.ts'],
+    entryNames: '[name]',
+    format: 'esm',
+    splitting: true,
+    chunkNames: 'worker-[hash]',
+    plugins: [englishOnly],
+    banner,
   },
   {
     ...forNode,

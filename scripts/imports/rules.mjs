@@ -58,7 +58,7 @@ export const RULES = {
     packages: ['node:*', 'zod', 'p-limit'],
   },
   gateway: {
-    folders: ['registry', 'inbox', 'upstream', 'store', 'workspace', 'domain'],
+    folders: ['registry', 'inbox', 'upstream', 'store', 'workspace', 'worker', 'domain'],
     packages: ['node:*', 'zod', 'ajv', 'lossless-json', 'picomatch', 're2js'],
   },
   registry: {
@@ -67,7 +67,7 @@ export const RULES = {
   },
   inbox: { folders: ['store', 'domain'], packages: ['node:*', 'zod'] },
   relay: {
-    folders: ['upstream', 'domain'],
+    folders: ['upstream', 'worker', 'domain'],
     packages: [
       'node:*',
       'zod',
@@ -84,7 +84,7 @@ export const RULES = {
     packages: ['node:*', 'zod', 'js-yaml', 'jsonc-parser', 'p-limit'],
   },
   upstream: {
-    folders: ['workspace', 'domain'],
+    folders: ['workspace', 'worker', 'domain'],
     packages: [
       'node:*',
       'zod',
@@ -99,6 +99,7 @@ export const RULES = {
   },
   store: { folders: ['workspace', 'domain'], packages: ['node:*', 'zod', 'pg', 'sql.js'] },
   llm: { folders: ['workspace', 'domain'], packages: ['node:*', 'zod', 'eventsource-parser', 'undici'] },
+  worker: { folders: ['domain'], packages: ['node:*'] },
   workspace: {
     folders: ['domain'],
     packages: ['node:*', 'zod', 'dotenv', 'env-paths', 'jsonc-parser'],

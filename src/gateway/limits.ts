@@ -12,3 +12,6 @@ export const RETRY_WINDOW_MS = 15 * 60 * 1000;
 
 /** At shutdown, for logging and answering the calls that were cut off. */
 export const LAST_ANSWERS_MS = 1000;
+
+/** The compiled schemas that one worker keeps. */
+export const MAX_WORKER_SCHEMAS = 64;

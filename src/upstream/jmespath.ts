@@ -2,6 +2,7 @@ import { compile, isRegistered, TreeInterpreter, type JSONValue } from '@jmespat
 import { compareNumber, isInteger, isLosslessNumber, isNumber, type LosslessNumber } from 'lossless-json';
 import { ForgeError, messageOf } from '../domain/errors.ts';
 import { isJsonObject } from '../domain/json.ts';
+import { charge, workLeft } from '../worker/brief.ts';
 import { isRecord, jsonSize, mapLeaves, readJson, writeJson } from './json.ts';
 import {
   MAX_EXPRESSION_BYTES,
@@ -20,7 +21,7 @@ type Output = ReturnType<Interpreter['visit']>;
 export function evaluate(expression: string, value: unknown): unknown {
   try {
     const result = new ExactInterpreter(new Allowance(value)).search(parse(expression), value as JSONValue);
-    sizeWithinLimit(result);
+    charge(sizeWithinLimit(result));
     return result;
   } catch (error) {
     throw new ForgeError('invalid', `The JMESPath expression failed: ${messageOf(error)}.`);
@@ -40,6 +41,7 @@ function parse(expression: string): Node {
   if (expression.length > MAX_EXPRESSION_LENGTH) {
     throw new Error(`It is longer than ${MAX_EXPRESSION_LENGTH} characters`);
   }
+  charge(expression.length * STEP);
   // The library would round a long integer while it reads the literal.
   return compile(expression.replace(/`(-?\d{16,})`/g, "to_number('$1')"));
 }
@@ -65,12 +67,14 @@ class Allowance {
   constructor(private readonly input: unknown) {}
 
   spend(work: number): void {
+    charge(work);
     this.left -= work;
     if (this.left >= 0) return;
     // Most expressions never get here, and so never pay for measuring the input.
     if (this.isExtended) throw new Error('it takes too much work');
     this.isExtended = true;
-    this.spend(-EXPRESSION_WORK_PER_BYTE * jsonSize(this.input, MAX_EXPRESSION_BYTES));
+    this.left += EXPRESSION_WORK_PER_BYTE * jsonSize(this.input, MAX_EXPRESSION_BYTES);
+    this.spend(0);
   }
 
   /** Pays for a walk over the whole of a value. */
@@ -83,7 +87,7 @@ class Allowance {
 const TOO_LARGE = 'its result is too large';
 
 function sizeWithinLimit(value: unknown): number {
-  const size = jsonSize(value, MAX_EXPRESSION_BYTES);
+  const size = jsonSize(value, Math.min(MAX_EXPRESSION_BYTES, workLeft()));
   if (size > MAX_EXPRESSION_BYTES) throw new Error(TOO_LARGE);
   return size;
 }
@@ -165,6 +169,7 @@ class ExactInterpreter extends LibraryInterpreter {
         if (!Array.isArray(list)) return null;
         const items = list.reduce((sum: number, item) => sum + (Array.isArray(item) ? item.length : 1), 0);
         if (items > MAX_EXPRESSION_ITEMS) throw new Error(TOO_LARGE);
+        charge(items);
         return list.flat();
       }
       case 'Function':
@@ -179,7 +184,9 @@ class ExactInterpreter extends LibraryInterpreter {
 
   private callFunction(name: string, args: unknown[]): unknown {
     if (!(name === 'length' && Array.isArray(args[0]))) this.allowance.walk(args);
-    if (predictedLength(name, args) > MAX_EXPRESSION_BYTES) throw new Error(TOO_LARGE);
+    const length = predictedLength(name, args);
+    if (length > MAX_EXPRESSION_BYTES) throw new Error(TOO_LARGE);
+    if (length > 0) charge(length);
     const [first, second] = args;
     if (args.length === 1 && name === 'to_string' && typeof first !== 'string') return writeJson(first);
     if (args.length === 1 && name === 'to_number') {

@@ -2,6 +2,7 @@ import { messageOf } from '../../domain/errors.ts';
 import { placeOf } from '../../domain/issues.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { oneLine } from '../../domain/text.ts';
+import { charge } from '../../worker/brief.ts';
 import { Conversion } from './convert.ts';
 import { explainFaults, unknownName } from './explain.ts';
 import { MAX_PROBLEM_LENGTH, MAX_PROBLEMS, MAX_VALUES_FULLY_EXPLAINED } from './limits.ts';
@@ -32,7 +33,9 @@ export function plainArguments(values: JsonObject): JsonObject {
 function check(validator: Validator, args: JsonObject): CheckedArguments {
   const { shape } = validator;
   const { names } = shape;
-  const unknown = Object.keys(args).filter((name) => !names.includes(name));
+  const given = Object.keys(args);
+  charge(given.length * names.length);
+  const unknown = given.filter((name) => !names.includes(name));
   const known =
     unknown.length === 0
       ? args

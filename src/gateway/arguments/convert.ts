@@ -2,8 +2,9 @@ import { isNumber, LosslessNumber } from 'lossless-json';
 import { parseExactJson } from '../../domain/exact-json.ts';
 import { placeOf } from '../../domain/issues.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
+import { charge } from '../../worker/brief.ts';
 import { Budget } from './budget.ts';
-import { MAX_ARGUMENT_DEPTH, MAX_ARGUMENT_VALUES, MAX_NUMBER_LENGTH, MAX_PROBLEMS } from './limits.ts';
+import { MAX_ARGUMENT_DEPTH, MAX_ARGUMENT_VALUES, MAX_NUMBER_LENGTH, MAX_PROBLEMS, WORK } from './limits.ts';
 import { jsonTypeOf, Shape } from './shape.ts';
 
 /** From here on JavaScript writes a number with an exponent. */
@@ -52,6 +53,7 @@ export class Conversion {
   }
 
   private value(value: unknown, shape: Shape): unknown {
+    charge(WORK.value);
     if (++this.valueCount > MAX_ARGUMENT_VALUES) {
       throw new Error(`they hold more than ${MAX_ARGUMENT_VALUES.toLocaleString('en-US')} values`);
     }
@@ -103,6 +105,7 @@ function numberOf(literal: string): number | LosslessNumber | undefined {
 
 export function jsonOf(text: string): unknown {
   if (!/^\s*(?:[[{]|(?:true|false|null)$)/.test(text)) return undefined;
+  charge(text.length);
   try {
     return parseExactJson(text);
   } catch {

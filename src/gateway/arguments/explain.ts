@@ -2,6 +2,8 @@ import type { ErrorObject } from 'ajv';
 import { placeOf, valueAt, type JsonPath } from '../../domain/issues.ts';
 import { isJsonObject } from '../../domain/json.ts';
 import { count, didYouMean, shorten } from '../../domain/text.ts';
+import { charge } from '../../worker/brief.ts';
+import { WORK } from './limits.ts';
 import { limitLiteral } from './numbers.ts';
 import { jsonTypeOf, stepsOf, type JsonType, type Shape } from './shape.ts';
 
@@ -41,10 +43,12 @@ const RULES: Record<string, (limit: string) => string> = {
 
 /** ajv's faults in `value`, in words that let a model mend its call. */
 export function explainFaults(faults: readonly ErrorObject[], value: unknown, shape: Shape): Explanation[] {
+  charge(faults.length * WORK.fault);
   return closestFaults(faults).map((fault) => explain(fault, locate(fault.instancePath, value, shape)));
 }
 
 export function unknownName(name: string, known: readonly string[], noun: string): string {
+  charge(known.length * name.length);
   const others = known.length === 0 ? ' There are none.' : ` The known ones are ${listed(known)}.`;
   return `is not a known ${noun}.${didYouMean(name, known) || others}`;
 }

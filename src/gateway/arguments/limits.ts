@@ -8,6 +8,8 @@ export const MAX_NUMBER_LENGTH = 300;
 export const MAX_CHECK_MS = 1000;
 /** What one check may spend on JavaScript's own, backtracking, regular expressions. */
 export const MAX_BACKTRACKING_MS = 50;
+/** On the event loop. A pattern that needs more goes to a worker. */
+export const BRIEF_BACKTRACKING_MS = 3;
 /** The text's length times the pattern's size, up to which RE2 is used. */
 export const MAX_LINEAR_STEPS = 2_000_000;
 
@@ -19,3 +21,17 @@ export const MAX_VALUES_FULLY_EXPLAINED = 2000;
 /** What one place in a schema remembers. Callers choose the names, so both are bounded. */
 export const MAX_CACHED_SHAPES = 256;
 export const MAX_CACHED_KEY_LENGTH = 256;
+
+/** What each step charges against the work that may be done on the event loop. A unit is about 10 ns. */
+export const WORK = {
+  millisecond: 100_000,
+  value: 20,
+  shape: 20,
+  fault: 500,
+  /** For each value in the schema. */
+  schemaCompiling: 300,
+  /** For each instruction. */
+  patternCompiling: 100,
+  patternStep: 2,
+  timer: 10_000,
+} as const;

@@ -1,8 +1,13 @@
-import { createContext, Script, type Context } from 'node:vm';
-
+import { charge, workLeft } from '../../worker/brief.ts';
+import { stoppedAfter } from '../../worker/stoppable.ts';
 import type { Budget } from './budget.ts';
 import { loadRe2 } from './libraries.cjs';
-import { MAX_LINEAR_STEPS } from './limits.ts';
+import { BRIEF_BACKTRACKING_MS, MAX_LINEAR_STEPS, WORK } from './limits.ts';
+
+interface Engines {
+  readonly linear?: { test(text: string): boolean; programSize(): number };
+  readonly native?: RegExp;
+}
 
 /**
  * A schema's `pattern` that cannot stall. RE2 answers in linear time, but lacks lookaround and reads
@@ -10,24 +15,21 @@ import { MAX_LINEAR_STEPS } from './limits.ts';
  * limit, and a text that neither can judge passes: the API will judge it.
  */
 export class SafePattern {
-  private readonly source: string;
-  private readonly budget: Budget;
-  private readonly linear: { test(text: string): boolean; programSize(): number } | undefined;
-  private readonly native: RegExp | undefined;
+  private engines?: Engines;
 
-  constructor(source: string, budget: Budget) {
-    const { RE2JS } = loadRe2();
-    this.source = source;
-    this.budget = budget;
-    this.linear = attempt(() => RE2JS.compile(RE2JS.translateRegExp(source)));
-    this.native = attempt(() => new RegExp(source, 'u')) ?? attempt(() => new RegExp(source));
-  }
+  constructor(
+    private readonly source: string,
+    private readonly budget: Budget,
+  ) {}
 
   test(text: string): boolean {
     this.budget.assertTimeLeft();
-    const isAffordable = this.linear && text.length * this.linear.programSize() <= MAX_LINEAR_STEPS;
-    const verdict = isAffordable ? this.linear?.test(text) : undefined;
-    return verdict || (this.testNatively(text) ?? verdict ?? true);
+    const { linear, native } = (this.engines ??= enginesFor(this.source));
+    const steps = linear ? text.length * linear.programSize() : Infinity;
+    const isAffordable = steps <= MAX_LINEAR_STEPS;
+    if (isAffordable) charge(steps * WORK.patternStep);
+    const verdict = isAffordable ? linear?.test(text) : undefined;
+    return verdict || ((native && this.backtrack(native, text)) ?? verdict ?? true);
   }
 
   /** ajv tells patterns apart by this. */
@@ -35,22 +37,39 @@ export class SafePattern {
     return this.source;
   }
 
-  private testNatively(text: string): boolean | undefined {
-    const { native, budget } = this;
-    if (!native || budget.backtrackingMs < 1) return undefined;
-    const timer = (stoppable ??= { script: new Script('run()'), context: createContext() });
+  private backtrack(pattern: RegExp, text: string): boolean | undefined {
+    const { budget } = this;
+    if (budget.backtrackingMs < 1) return undefined;
+    charge(WORK.timer);
     const started = performance.now();
-    timer.context.run = () => native.test(text);
-    const timeout = Math.ceil(budget.backtrackingMs);
-    const verdict = attempt(() => timer.script.runInContext(timer.context, { timeout }) === true);
-    timer.context.run = undefined;
-    budget.backtrackingMs -= performance.now() - started;
+    const ms = workLeft() === Infinity ? budget.backtrackingMs : BRIEF_BACKTRACKING_MS;
+    const verdict = attempt(() => stoppedAfter(ms, () => pattern.test(text)));
+    const spentMs = performance.now() - started;
+    budget.backtrackingMs -= spentMs;
+    charge(verdict === undefined ? Infinity : spentMs * WORK.millisecond);
     return verdict;
   }
 }
 
-/** A script's timeout is the only way to interrupt a regular expression. */
-let stoppable: { script: Script; context: Context } | undefined;
+function enginesFor(source: string): Engines {
+  charge(unrolledSize(source) * WORK.patternCompiling);
+  const { RE2JS } = loadRe2();
+  return {
+    linear: attempt(() => RE2JS.compile(RE2JS.translateRegExp(source))),
+    native: attempt(() => new RegExp(source, 'u')) ?? attempt(() => new RegExp(source)),
+  };
+}
+
+/** About the most instructions that RE2 makes of a pattern: it writes out each counted repeat. */
+function unrolledSize(source: string): number {
+  let [size, factor] = [source.length, 1];
+  for (const [, group, least, most] of source.matchAll(/(\))?\{(\d{1,9})(?:,(\d{1,9}))?/g)) {
+    const times = Math.max(1, Number(most ?? least));
+    if (group) factor *= times;
+    else size += times;
+  }
+  return size * factor;
+}
 
 function attempt<T>(work: () => T): T | undefined {
   try {

@@ -1,6 +1,7 @@
 import { valueAt } from '../../domain/issues.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
-import { MAX_CACHED_KEY_LENGTH, MAX_CACHED_SHAPES } from './limits.ts';
+import { charge } from '../../worker/brief.ts';
+import { MAX_CACHED_KEY_LENGTH, MAX_CACHED_SHAPES, WORK } from './limits.ts';
 
 const JSON_TYPES = ['string', 'integer', 'number', 'boolean', 'array', 'object', 'null'] as const;
 export type JsonType = (typeof JSON_TYPES)[number];
@@ -88,6 +89,7 @@ export class Shape {
 
   /** The values that it lists, if it allows no others. */
   get choices(): readonly unknown[] | undefined {
+    charge(WORK.shape);
     if ('const' in this.own) return [this.own.const];
     if (Array.isArray(this.own.enum)) return listOf(this.own.enum);
     return this.parts.map((part) => part.choices).find(Boolean);
@@ -95,6 +97,7 @@ export class Shape {
 
   /** Leaves of each union the branches that `holder` is plainly meant for, if there are any. */
   narrowedTo(holder: object): Shape {
+    charge(WORK.shape);
     if (this.parts.length + this.unions.length === 0) return this;
     const unions = this.unions.map((branches) => {
       const typed = branches.filter((branch) => branch.allows(jsonTypeOf(holder)));
@@ -110,6 +113,7 @@ export class Shape {
 
   /** The shape of a property or an item. In a union, the branches that say something of it decide. */
   child(step: string | number): Shape {
+    charge(WORK.shape);
     if (this.parts.length + this.unions.length === 0) return this.ownChild(step);
     const isAnyItem =
       typeof step === 'number' &&
@@ -150,6 +154,7 @@ export class Shape {
   takesFieldsOf(holder: object): boolean {
     const fits = ([name, value]: [string, unknown]): boolean => {
       const { choices, types } = this.child(name);
+      charge(choices?.length ?? 0);
       const isTag = typeof value === 'string' && choices?.every((choice) => typeof choice === 'string');
       return isTag ? choices?.includes(value) === true : types.length > 0;
     };
@@ -157,11 +162,14 @@ export class Shape {
   }
 
   hasRequired(holder: object): boolean {
-    const hasOwn = listOf(this.own.required).every((name) => Object.hasOwn(holder, String(name)));
+    const required = listOf(this.own.required);
+    charge(WORK.shape + required.length);
+    const hasOwn = required.every((name) => Object.hasOwn(holder, String(name)));
     return hasOwn && this.parts.every((part) => part.hasRequired(holder));
   }
 
   private schemas(): JsonObject[] {
+    charge(this.flattened?.length ?? 0);
     if (this.flattened) return this.flattened;
     const shapes = new Set<Shape>([this]);
     for (const { parts, unions } of shapes)

@@ -3,8 +3,9 @@ import { MASK } from '../../domain/call.ts';
 import { placeOf, type JsonPath } from '../../domain/issues.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import { nearest } from '../../domain/text.ts';
+import { charge } from '../../worker/brief.ts';
 import { jsonOf } from '../arguments/convert.ts';
-import { MAX_ARGUMENT_DEPTH } from '../arguments/limits.ts';
+import { MAX_ARGUMENT_DEPTH, WORK } from '../arguments/limits.ts';
 import { Shape } from '../arguments/shape.ts';
 import { validatorOf } from '../arguments/validator.ts';
 
@@ -30,8 +31,7 @@ export function maskArgumentsForLog(
   function maskObject(object: JsonObject, shape: Shape, depth: number): JsonObject {
     const { names } = shape;
     const entries = Object.entries(object).map(([name, value]): [string, unknown] => {
-      const meant =
-        names.includes(name) || name.length < SHORTEST_MISSPELLING ? name : (nearest(name, names) ?? name);
+      const meant = meantBy(name, names);
       const isHidden = isRedacted(name) || isRedacted(meant) || shape.child(name).isPassword;
       return [name, isHidden ? MASK : mask(value, shape.child(meant), depth + 1)];
     });
@@ -39,6 +39,7 @@ export function maskArgumentsForLog(
   }
 
   function mask(value: unknown, shape: Shape, depth: number): unknown {
+    charge(WORK.value);
     if (depth > MAX_ARGUMENT_DEPTH || shape.isPassword) return MASK;
     if (typeof value === 'string') return maskText(value, shape, depth);
     if (value instanceof LosslessNumber) return value.value;
@@ -56,6 +57,13 @@ export function maskArgumentsForLog(
   }
 
   return maskObject(args, shapeOf(schema), 0);
+}
+
+function meantBy(name: string, names: readonly string[]): string {
+  charge(names.length);
+  if (names.includes(name) || name.length < SHORTEST_MISSPELLING) return name;
+  charge(names.length * name.length);
+  return nearest(name, names) ?? name;
 }
 
 function shapeOf(schema: JsonObject): Shape {

@@ -3,6 +3,9 @@ import type { JsonObject } from '../../domain/json.ts';
 import { oneLine } from '../../domain/text.ts';
 import type { Verifier } from '../../domain/verifier.ts';
 import { evaluate, expressionProblem } from '../../upstream/jmespath.ts';
+import { readJson } from '../../upstream/json.ts';
+import { charge } from '../../worker/brief.ts';
+import { checkArguments } from '../arguments/check.ts';
 import { explainFaults } from '../arguments/explain.ts';
 import { MAX_PROBLEM_LENGTH } from '../arguments/limits.ts';
 import { approximate } from '../arguments/numbers.ts';
@@ -24,6 +27,28 @@ export function runVerifiers(
     const detail = failureOf(verifier, args, result ?? null);
     return detail === undefined ? [] : [{ verifier, detail: oneLine(detail, MAX_PROBLEM_LENGTH) }];
   });
+}
+
+/** The same for a call, whose result comes as JSON text. Text that does not parse stands for itself. */
+export function failuresOfCall(
+  verifiers: readonly Verifier[],
+  inputSchema: JsonObject,
+  args: JsonObject,
+  json: string,
+): VerifierFailure[] {
+  charge(json.length * verifiers.length);
+  // Long integers are kept as strings, and must be numbers again to equal the result's.
+  const checked = checkArguments(inputSchema, args);
+  try {
+    const result = readJson(json);
+    return runVerifiers(verifiers, checked.ok ? checked.values : args, result === undefined ? json : result);
+  } catch {
+    return verifiers.map((verifier) => ({ verifier, detail: 'The result could not be read.' }));
+  }
+}
+
+export function catchesAny(verifier: Verifier, args: JsonObject, results: readonly unknown[]): boolean {
+  return results.some((result) => failureOf(verifier, args, result ?? null) !== undefined);
 }
 
 /** Why a verifier could never be run, if it could not. */

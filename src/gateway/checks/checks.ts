@@ -1,0 +1,67 @@
+// Whatever a schema or an expression from outside decides the cost of. Each is done at once where it proves cheap, as
+// nearly all do, and otherwise in a worker, so that it holds up no other call. None rejects: each fails closed.
+import { MASK } from '../../domain/call.ts';
+import { messageOf } from '../../domain/errors.ts';
+import type { JsonObject } from '../../domain/json.ts';
+import type { Verifier } from '../../domain/verifier.ts';
+import { briefly } from '../../worker/brief.ts';
+import { Workers } from '../../worker/workers.ts';
+import { checkArguments, type CheckedArguments } from '../arguments/check.ts';
+import { maskArgumentsForLog } from '../privacy/mask.ts';
+import { catchesAny, failuresOfCall, type VerifierFailure } from '../verify/run.ts';
+import { unboxExactNumbers, type TASKS } from './tasks.ts';
+
+const workers = new Workers<typeof TASKS>(new URL('./checks.worker.js', import.meta.url));
+
+export async function checked(inputSchema: JsonObject, args: JsonObject): Promise<CheckedArguments> {
+  const cheap = briefly(() => checkArguments(inputSchema, args));
+  if (cheap) return cheap;
+  try {
+    const schema = JSON.stringify(inputSchema);
+    const outcome = await workers.run('check', { schema, args }, schema);
+    if (outcome.ok) unboxExactNumbers(outcome.values);
+    return outcome;
+  } catch (error) {
+    return { ok: false, problems: [`The arguments cannot be checked. ${messageOf(error)}`] };
+  }
+}
+
+/** The arguments with `fields` and every password masked. */
+export async function masked(
+  inputSchema: JsonObject,
+  args: JsonObject,
+  fields: readonly string[],
+): Promise<JsonObject> {
+  const cheap = briefly(() => maskArgumentsForLog(args, inputSchema, fields));
+  if (cheap) return cheap;
+  const schema = JSON.stringify(inputSchema);
+  return workers.run('mask', { schema, args, fields }, schema).catch(() => ({ [MASK]: MASK }));
+}
+
+/** The verifiers that fail on a call's result, which comes as JSON text. */
+export async function failedVerifiers(
+  verifiers: readonly Verifier[],
+  inputSchema: JsonObject,
+  args: JsonObject,
+  json: string,
+): Promise<VerifierFailure[]> {
+  const cheap = briefly(() => failuresOfCall(verifiers, inputSchema, args, json));
+  if (cheap) return cheap;
+  const input = { verifiers: JSON.stringify(verifiers), schema: JSON.stringify(inputSchema), args, json };
+  return workers
+    .run('verify', input, input.verifiers)
+    .catch((error: unknown) =>
+      verifiers.map((verifier) => ({ verifier, detail: `It could not be run. ${messageOf(error)}` })),
+    );
+}
+
+/** Whether a verifier fails on at least one of some results. */
+export async function catches(
+  verifier: Verifier,
+  args: JsonObject,
+  results: readonly unknown[],
+): Promise<boolean> {
+  const cheap = briefly(() => ({ isCaught: catchesAny(verifier, args, results) }));
+  if (cheap) return cheap.isCaught;
+  return workers.run('catches', { verifier, args, results }, JSON.stringify(verifier)).catch(() => false);
+}

@@ -1,0 +1,54 @@
+// The checks as a worker takes them: a schema or a list of verifiers comes as JSON text, by which it is compiled once.
+import { LosslessNumber } from 'lossless-json';
+import type { JsonObject } from '../../domain/json.ts';
+import type { Verifier } from '../../domain/verifier.ts';
+import { checkArguments, type CheckedArguments } from '../arguments/check.ts';
+import { replaceExactNumbers } from '../arguments/numbers.ts';
+import { MAX_WORKER_SCHEMAS } from '../limits.ts';
+import { maskArgumentsForLog } from '../privacy/mask.ts';
+import { catchesAny, failuresOfCall, type VerifierFailure } from '../verify/run.ts';
+
+interface Given {
+  readonly schema: string;
+  readonly args: JsonObject;
+}
+
+export const TASKS = {
+  check({ schema, args }: Given): CheckedArguments {
+    const checked = checkArguments(parsed(schema), args);
+    return checked.ok ? { ok: true, values: boxExactNumbers(checked.values) } : checked;
+  },
+  mask: ({ schema, args, fields }: Given & { fields: readonly string[] }): JsonObject =>
+    maskArgumentsForLog(args, parsed(schema), fields),
+  verify: ({
+    schema,
+    args,
+    verifiers,
+    json,
+  }: Given & { verifiers: string; json: string }): VerifierFailure[] =>
+    failuresOfCall(parsed<Verifier[]>(verifiers), parsed(schema), args, json),
+  catches: (given: { verifier: Verifier; args: JsonObject; results: readonly unknown[] }): boolean =>
+    catchesAny(given.verifier, given.args, given.results),
+};
+
+const known = new Map<string, unknown>();
+
+// oxlint-disable-next-line typescript/no-unnecessary-type-parameters
+function parsed<Value = JsonObject>(text: string): Value {
+  if (known.size >= MAX_WORKER_SCHEMAS && !known.has(text)) known.clear();
+  if (!known.has(text)) known.set(text, JSON.parse(text));
+  return known.get(text) as Value;
+}
+
+/** A clone loses its class, but a boxed string stays one, and no JSON can pass for it. */
+function boxExactNumbers(values: JsonObject): JsonObject {
+  return replaceExactNumbers(values, Object) as JsonObject;
+}
+
+export function unboxExactNumbers(holder: object): void {
+  for (const key of Array.isArray(holder) ? holder.keys() : Object.keys(holder)) {
+    const value: unknown = Reflect.get(holder, key);
+    if (value instanceof String) Reflect.set(holder, key, new LosslessNumber(String(value)));
+    else if (typeof value === 'object' && value !== null) unboxExactNumbers(value);
+  }
+}

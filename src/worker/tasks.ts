@@ -1,0 +1,32 @@
+import { problemOf, type Problem } from '../domain/errors.ts';
+import { stoppedAfter } from './stoppable.ts';
+
+/** What a worker can do. Inputs and outputs cross as structured clones. */
+export type Tasks = Record<string, (input: never) => unknown>;
+
+export interface Job {
+  readonly task: string;
+  readonly input: unknown;
+  readonly limitMs: number;
+}
+
+/** Neither field is set when the time was up. */
+export interface JobResult {
+  readonly done?: { readonly output: unknown };
+  readonly problem?: Problem;
+}
+
+/** The whole of a `*.worker.ts` entry. A worker keeps its own time, so that it ends even if its server was killed. */
+export function serveTasks(tasks: Tasks): void {
+  // Ctrl-C reaches the whole process group, and the server still has calls to finish.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+  process.on('message', (job: Job) => process.send?.(resultOf(tasks, job), () => {}));
+}
+
+function resultOf(tasks: Tasks, { task, input, limitMs }: Job): JobResult {
+  try {
+    return { done: stoppedAfter(limitMs, () => ({ output: tasks[task]?.(input as never) })) };
+  } catch (error) {
+    return { problem: problemOf(error) };
+  }
+}

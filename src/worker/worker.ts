@@ -1,0 +1,76 @@
+import { fork, type ChildProcess, type ForkOptions } from 'node:child_process';
+import { constants, setPriority } from 'node:os';
+import { ForgeError } from '../domain/errors.ts';
+import { WORKER_START_MS } from './limits.ts';
+import type { Job, JobResult } from './tasks.ts';
+
+/**
+ * One child process, which does one job at a time. It is no thread, because a thread that runs out of memory
+ * inside `JSON.parse`, or in one large allocation, takes its whole process with it.
+ */
+export class Worker {
+  isUsable = true;
+  private readonly child: ChildProcess;
+  private settle?: (outcome: JobResult | ForgeError) => void;
+
+  constructor(entry: URL, heapMb: number) {
+    const options: ForkOptions & { windowsHide: boolean } = {
+      execArgv: [...process.execArgv, `--max-old-space-size=${heapMb}`],
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      windowsHide: true,
+    };
+    this.child = fork(entry, options);
+    this.child.on('spawn', () => this.giveWay());
+    this.child.on('message', (result: JobResult) => this.settle?.(result));
+    this.child.on('error', ({ message }) =>
+      this.stop(new ForgeError('unavailable', `Forge's worker process failed: ${message}.`)),
+    );
+    this.child.on('exit', () =>
+      this.stop(new ForgeError('too_large', `The work was cut off. It may take ${heapMb} MB of memory.`)),
+    );
+    this.child.unref();
+    this.child.channel?.unref();
+  }
+
+  async run(job: Job): Promise<unknown> {
+    const overdue = (): void =>
+      this.stop(new ForgeError('too_large', `The work took over ${job.limitMs / 1000} s.`));
+    // For a worker that cannot even tell that its time is up. The timer also keeps a brief command alive.
+    const timer = setTimeout(overdue, job.limitMs + WORKER_START_MS);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.settle = (outcome) => {
+          if (outcome instanceof ForgeError) reject(outcome);
+          else if (outcome.problem) reject(ForgeError.from(outcome.problem));
+          else if (outcome.done) resolve(outcome.done.output);
+          else overdue();
+        };
+        this.child.send(job);
+      });
+    } finally {
+      clearTimeout(timer);
+      this.settle = undefined;
+    }
+  }
+
+  /** For an idle worker, which then exits by itself. */
+  dismiss(): void {
+    this.isUsable = false;
+    if (this.child.connected) this.child.disconnect();
+  }
+
+  private stop(cause: ForgeError): void {
+    this.isUsable = false;
+    this.child.kill('SIGKILL');
+    this.settle?.(cause);
+  }
+
+  private giveWay(): void {
+    try {
+      if (this.child.pid) setPriority(this.child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
+    } catch {
+      // The server's own priority is lower still.
+    }
+  }
+}
