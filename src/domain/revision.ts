@@ -6,6 +6,10 @@ import { verifierSchema } from './verifier.ts';
 /** A proposed change to a promoted tool. The live files change only when it is promoted. */
 export const revisionSchema = toolSchema.extend({
   evals: evalsSchema.optional(),
+  evalsBase: z
+    .string()
+    .optional()
+    .describe('Stands for the live evals that "evals" replaces. If they were edited since, promotion waits.'),
   verifiers: z.array(verifierSchema).optional(),
   baseline: z
     .string()

@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { evalsSchema, type Evals } from '../domain/evals.ts';
 import type { Evidence, EvidenceState } from '../domain/evidence.ts';
 import { canonicalJson } from '../domain/json.ts';
+import type { Revision } from '../domain/revision.ts';
 import { inputSchemaOf, servedDescription, type Tool } from '../domain/tool.ts';
 import { parseJsonFile } from '../workspace/json-file.ts';
-import { evalsFile } from '../workspace/layout.ts';
+import { evalsFile, revisionFile } from '../workspace/layout.ts';
 import { readText } from '../workspace/text.ts';
 import { sha256 } from './fingerprint.ts';
 import { MAX_TOOL_FILE_BYTES } from './limits.ts';
@@ -19,6 +20,21 @@ export function evalHash(tool: Tool, { shouldPick, shouldNotPick }: Evals): stri
   return sha256(
     canonicalJson([tool.name, servedDescription(tool), inputSchemaOf(tool), shouldPick, shouldNotPick]),
   );
+}
+
+/** What a revision records of the live evals, when it first changes them. */
+export function evalsBaseOf(live: Evals | undefined): string {
+  return sha256(canonicalJson([live?.shouldPick, live?.shouldNotPick]));
+}
+
+/** Says so if a revision's evals would wipe out a later edit of the live ones. */
+export function evalsConflict(
+  root: string,
+  name: string,
+  { evals, evalsBase }: Pick<Revision, 'evals' | 'evalsBase'> = {},
+): string | undefined {
+  if (!evals || evalsBase === undefined || evalsBase === evalsBaseOf(readEvals(root, name))) return undefined;
+  return `${evalsFile(name)} was edited after the revision changed the evals, and a promotion would write over that. Undo the edit, or copy it into ${revisionFile(name)} and delete "evalsBase" there.`;
 }
 
 export function evidenceStateOf(root: string, tool: Tool, { evals: score }: Evidence): EvidenceState {

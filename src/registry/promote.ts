@@ -7,6 +7,7 @@ import { didYouMean } from '../domain/text.ts';
 import { writeJson } from '../workspace/atomic.ts';
 import { CONFIG_FILE, evalsFile, revisionFile } from '../workspace/layout.ts';
 import { acceptConfig, acceptTools, audit, type Acceptance } from './accept.ts';
+import { evalsConflict } from './evidence.ts';
 import { define, type Definition } from './fingerprint.ts';
 import { stampOf } from './folder.ts';
 import { readLock } from './lock-file.ts';
@@ -20,6 +21,7 @@ export interface Promotable extends Acceptance {
   /** Set when the definition comes from `forge/revisions/`, and replaces the live files. */
   readonly revision?: {
     readonly evals?: Evals;
+    readonly evalsBase?: string;
     /** Of its file when it was read. One that was edited since is kept. */
     readonly stamp?: string;
   };
@@ -51,6 +53,7 @@ export function planPromotion(
       const isUntouchedDraft =
         lock?.state === 'candidate' && lock.fingerprint === promotable.definition.fingerprint;
       const problems = inspect(promotable.definition, firstConfig ?? snapshot.config, isUntouchedDraft);
+      refuseIfEvalsEdited(root, promotable);
       if (problems.length > 0) refused.push({ name, reason: problems.join(' ') });
       else tools.push(promotable);
     } catch (error) {
@@ -71,6 +74,7 @@ export async function promote(
     // A lock file that cannot be read stops the promotion before any file has changed.
     readLock(root);
     if (basis) for (const tool of tools) refuseIfOvertaken(tool, basis, snapshot);
+    for (const tool of tools) refuseIfEvalsEdited(root, tool);
     if (config && !snapshot.isConfigAccepted) await acceptConfig(store, config, author);
     await acceptTools(registry, snapshot, tools, author);
     for (const { definition, revision } of tools) {
@@ -83,6 +87,11 @@ export async function promote(
     }
     await audit(store, author, 'promote', tools.map(({ definition }) => definition.tool.name).join(', '));
   });
+}
+
+function refuseIfEvalsEdited(root: string, { definition, revision }: Promotable): void {
+  const conflict = evalsConflict(root, definition.tool.name, revision);
+  if (conflict) throw new ForgeError('conflict', conflict);
 }
 
 function refuseIfOvertaken({ definition, revision }: Promotable, basis: Snapshot, now: Snapshot): void {
@@ -145,6 +154,6 @@ function promotableOf(root: string, { entries, files }: Snapshot, name: string):
     });
   }
   if (!revision) return { definition: entry.definition };
-  const { evals, verifiers = entry.definition.verifiers, baseline, ...tool } = revision;
-  return { definition: define(tool, verifiers), baseline, revision: { evals, stamp } };
+  const { evals, evalsBase, verifiers = entry.definition.verifiers, baseline, ...tool } = revision;
+  return { definition: define(tool, verifiers), baseline, revision: { evals, evalsBase, stamp } };
 }
