@@ -3,7 +3,7 @@ import type { Control } from '../domain/control/operations.ts';
 import type { SessionState } from '../domain/control/workshop.ts';
 import type { Turn } from '../domain/conversation.ts';
 import { toolCallSchema, type Message } from '../domain/model.ts';
-import { objectIn } from './json.ts';
+import { objectIn } from '../llm/json.ts';
 
 const exchangeSchema = toolCallSchema.extend({ result: z.string() });
 

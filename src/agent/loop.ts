@@ -5,7 +5,7 @@ import { stageIndex } from '../domain/stage.ts';
 import { ModelError } from '../llm/failure.ts';
 import type { LanguageModel } from '../llm/model.ts';
 import { loadHistory, type Entry } from './history.ts';
-import { objectIn } from './json.ts';
+import { objectIn } from '../llm/json.ts';
 import { MAX_CALLS_PER_ROUND, MAX_IDLE_ROUNDS, MAX_ROUNDS, MAX_SHRINKS } from './limits.ts';
 import { MarkerFilter } from './marker.ts';
 import { Prompter } from './prompt.ts';

@@ -3,7 +3,7 @@ import { sessionStateSchema, type SessionState } from '../domain/control/worksho
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import type { ModelRequest, ToolCall } from '../domain/model.ts';
 import { didYouMean, oneLine } from '../domain/text.ts';
-import { holdsInexactNumber, objectIn } from './json.ts';
+import { holdsInexactNumber, objectIn } from '../llm/json.ts';
 import { QUOTE_LENGTH } from './limits.ts';
 import type { Workshop } from './workshop.ts';
 

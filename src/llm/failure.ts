@@ -30,8 +30,18 @@ const FAILURES = {
     'The reply was cut short at the length limit.',
     'Give the model a larger context, or pick another.',
   ],
+  endless: [
+    'too_large',
+    "The model's reply did not end, so Forge stopped it.",
+    'Another model may do better.',
+  ],
+  timed_out: ['unavailable', 'The model took too long to answer.', 'Check its server, or pick another.'],
   broken_stream: ['unavailable', "The model's reply broke off.", undefined],
-  empty: ['unavailable', 'The model gave an empty reply.', undefined],
+  empty: [
+    'unavailable',
+    'The model gave an empty reply.',
+    'A local one does that when its context is too small.',
+  ],
   malformed_call: [
     'invalid',
     'The model made a tool call that cannot be read.',
@@ -62,11 +72,12 @@ const WORDINGS: readonly (readonly [FailureKind, RegExp])[] = [
   ],
   [
     'too_long',
-    /context[ _](length|size|window)|prompt is too long|exceeds (the )?token limit|token count .*exceeds/i,
+    /context[ _](length|size|window)|maximum model length|(prompt|input) is too long|request too large|exceeds (the )?token limit|token count .{0,40}exceeds/i,
   ],
   ['quota', /insufficient[_ ](quota|credits|balance)|credit balance|QuotaExceeded/i],
-  ['refused', /content[_ ](filter|policy|management)|got filtered/i],
-  ['malformed_call', /pars\w+ tool.?call|tool_use_failed/i],
+  ['refused', /content[_ ](filter|policy|management)|got filtered|requires moderation/i],
+  ['malformed_call', /pars(e|ing) tool.?call|tool_use_failed|malformed_function_call/i],
+  ['wrong_key', /API.key.not.valid|API_KEY_INVALID/i],
 ];
 
 export function kindOfWording(text: string): FailureKind | undefined {

@@ -13,8 +13,15 @@ export const FIRST_RETRY_MS = 1000;
 export const LONGEST_RETRY_MS = 60_000;
 /** A local model may need minutes to load, and to read a long prompt. */
 export const SILENCE_MS = 10 * 60_000;
+/** One request with its retries. Keep-alive comments break a silence, so they could go on for ever. */
+export const MAX_REQUEST_MS = 30 * 60_000;
+/** How long a stream may stay open and silent after it has given its reason to finish. */
+export const LINGER_MS = 2000;
 
-export const MAX_REPLY_BYTES = 32 * 1024 * 1024;
+/** Of the stream, whose framing and reasoning take far more than the reply. */
+export const MAX_STREAM_BYTES = 32 * 1024 * 1024;
+/** Characters of text and calls in one reply. A model that says more is looping. */
+export const MAX_REPLY_LENGTH = 100_000;
 export const MAX_ERROR_BYTES = 64 * 1024;
 /** How much of a provider's own message is quoted. */
 export const QUOTE_LENGTH = 300;

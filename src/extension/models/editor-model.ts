@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { messageOf } from '../../domain/errors.ts';
 import { isJsonObject } from '../../domain/json.ts';
 import type { Completion, Message, ModelRequest } from '../../domain/model.ts';
-import { objectIn } from '../../agent/json.ts';
+import { objectIn } from '../../llm/json.ts';
 import { kindOfWording, ModelError, type FailureKind } from '../../llm/failure.ts';
 import { estimateTokens, type CompleteOptions, type LanguageModel } from '../../llm/model.ts';
 

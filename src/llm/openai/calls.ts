@@ -1,40 +1,59 @@
 import * as z from 'zod';
 import type { ToolCall } from '../../domain/model.ts';
-import { jsonOf } from './errors.ts';
+import { jsonOf } from '../json.ts';
 
 export const fragmentSchema = z.object({
   index: z.number().nullish(),
   id: z.string().nullish(),
   function: z.object({ name: z.string().nullish(), arguments: z.unknown().optional() }).nullish(),
+  extra_content: z.unknown().optional(),
 });
 type Fragment = z.infer<typeof fragmentSchema>;
 
+export interface WireCall extends ToolCall {
+  /** Gemini's signature of the thinking that led to the call. */
+  signature?: unknown;
+}
+
 /**
- * Puts tool calls together from their fragments. Local servers stray from OpenAI's form: no index or always 0,
- * no id, the name again in each fragment, or the arguments as an object.
+ * Puts tool calls together from their fragments. Servers stray from OpenAI's form: no index, always 0 or always
+ * a new one; no id; the name again in each fragment; the arguments as an object, after a `{}`, or twice.
  */
 export class CallAssembler {
-  readonly calls: ToolCall[] = [];
-  private readonly byIndex = new Map<number, ToolCall>();
+  readonly calls: WireCall[] = [];
+  /** Of all names and arguments, with one more for each call. */
+  length = 0;
+  private readonly byPlace = new Map<number | string, WireCall>();
 
-  add(fragment: Fragment): void {
-    const { name, arguments: given } = fragment.function ?? {};
-    const more = typeof given === 'string' ? given : given ? JSON.stringify(given) : '';
-    const index = fragment.index ?? 0;
-    let call = this.byIndex.get(index);
-    if (!call || (name && beginsAnother(call, fragment.id, name, more))) {
+  add({ index, id, function: given, extra_content: signature }: Fragment): void {
+    const name = given?.name ?? '';
+    const more = textOf(given?.arguments);
+    if (!id && !name && !more && !signature) return;
+    const place = index ?? (id || undefined);
+    const placed = place === undefined ? undefined : this.byPlace.get(place);
+    let call = placed ?? ((name || id) && place !== undefined ? undefined : this.calls.at(-1));
+    if (id && call?.id === id && call.name === name && call.arguments === more && isWhole(more)) return;
+    if (!call || beginsAnother(call, { id: id ?? '', name, arguments: more })) {
       call = { id: '', name: '', arguments: '' };
       this.calls.push(call);
-      this.byIndex.set(index, call);
+      this.length += name.length + 1;
     }
-    call.id ||= fragment.id ?? '';
-    call.name ||= name ?? '';
-    call.arguments += more;
+    if (place !== undefined) this.byPlace.set(place, call);
+    call.id ||= id ?? '';
+    call.name ||= name;
+    call.arguments = call.arguments === '{}' && more.trim() ? more : call.arguments + more;
+    if (signature) call.signature = signature;
+    this.length += more.length;
   }
 }
 
-function beginsAnother(call: ToolCall, id: Fragment['id'], name: string, more: string): boolean {
-  if (call.name === '') return false;
-  if (name !== call.name || (id && call.id && id !== call.id)) return true;
-  return more.trimStart().startsWith('{') && jsonOf(call.arguments) !== undefined;
+const textOf = (given: unknown): string =>
+  typeof given === 'string' ? given : given ? JSON.stringify(given) : '';
+
+const isWhole = (json: string): boolean => json.trimEnd().endsWith('}') && jsonOf(json) !== undefined;
+
+function beginsAnother(call: ToolCall, next: ToolCall): boolean {
+  if (next.name === '' || call.name === '') return false;
+  if (next.name !== call.name || (next.id && call.id && next.id !== call.id)) return true;
+  return next.arguments.trimStart().startsWith('{') && isWhole(call.arguments);
 }

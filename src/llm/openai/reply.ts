@@ -1,10 +1,11 @@
+import type { Readable } from 'node:stream';
 import { createParser } from 'eventsource-parser';
 import * as z from 'zod';
-import type { Completion } from '../../domain/model.ts';
-import { ModelError } from '../failure.ts';
-import { MAX_REPLY_BYTES } from '../limits.ts';
-import { CallAssembler, fragmentSchema } from './calls.ts';
-import { failureOf, jsonOf } from './errors.ts';
+import { kindOfWording, ModelError, type FailureKind } from '../failure.ts';
+import { jsonOf } from '../json.ts';
+import { LINGER_MS, MAX_REPLY_LENGTH, MAX_STREAM_BYTES } from '../limits.ts';
+import { CallAssembler, fragmentSchema, type WireCall } from './calls.ts';
+import { ServerError } from './errors.ts';
 import { ThinkingFilter } from './thinking.ts';
 
 const partsSchema = z
@@ -13,94 +14,147 @@ const partsSchema = z
 
 const deltaSchema = z.object({
   content: z.union([z.string(), partsSchema]).nullish(),
+  reasoning_content: z.string().nullish().catch(undefined),
   refusal: z.string().nullish(),
   tool_calls: z.array(fragmentSchema).nullish(),
 });
 
-const chunkSchema = z.object({
+const choiceSchema = z.object({
+  delta: deltaSchema.nullish(),
+  message: deltaSchema.nullish(),
+  finish_reason: z.string().nullish(),
   error: z.unknown().optional(),
-  choices: z
-    .array(
-      z.object({
-        delta: deltaSchema.nullish(),
-        message: deltaSchema.nullish(),
-        finish_reason: z.string().nullish(),
-      }),
-    )
-    .nullish(),
 });
+
+const chunkSchema = z.object({
+  object: z.unknown().optional(),
+  error: z.unknown().optional(),
+  choices: z.array(choiceSchema).nullish(),
+});
+
+/** Any other reason is a good one: Ollama, for one, gives "stop" after calls. */
+const BAD_ENDS = new Map<string, FailureKind>([
+  ['length', 'cut_short'],
+  ['model_length', 'cut_short'],
+  ['content_filter', 'refused'],
+  ['error', 'broken_stream'],
+  ['abort', 'broken_stream'],
+  ['insufficient_system_resource', 'broken_stream'],
+]);
+
+export interface WireReply {
+  readonly text: string;
+  readonly reasoning: string;
+  readonly calls: readonly WireCall[];
+}
 
 export interface ReadOptions {
   readonly onText?: (chunk: string) => void;
   /** Masks the key in what the server says of a failure. */
   readonly scrub: (text: string) => string;
+  readonly lingerMs?: number;
 }
 
 /** Reads a stream of chunks, or the one JSON value of a server that does not stream. */
-export async function readReply(body: AsyncIterable<Uint8Array>, options: ReadOptions): Promise<Completion> {
+export async function readReply(body: Readable, options: ReadOptions): Promise<WireReply> {
   const reply = new Reply(options);
-  const parser = createParser({
-    onEvent: ({ data }) => reply.take(data),
-    onError({ field, value = '' }) {
-      // Older builds of llama.cpp report a failure in a field of their own.
-      if (field === 'error') throw failureOf(options.scrub(value));
-    },
-  });
-  const decoder = new TextDecoder();
-  let beforeEvents = '';
-  let size = 0;
-  for await (const bytes of body) {
-    if ((size += bytes.length) > MAX_REPLY_BYTES) throw new ModelError('cut_short');
-    const text = decoder.decode(bytes, { stream: true });
-    if (!reply.hasBegun) beforeEvents += text;
-    parser.feed(text);
-    if (reply.isDone) return reply.finish();
+  let linger: NodeJS.Timeout | undefined;
+  try {
+    for await (const bytes of body as AsyncIterable<Uint8Array>) {
+      reply.feed(bytes);
+      if (reply.isDone) break;
+      linger?.refresh();
+      // Some servers give a reason after each call, so the first one does not end the reading.
+      if (reply.finishReason) linger ??= setTimeout(() => body.destroy(), options.lingerMs ?? LINGER_MS);
+    }
+  } catch (error) {
+    // A connection that breaks after the reason has cost nothing.
+    if (error instanceof ModelError || !reply.finishReason) throw error;
+  } finally {
+    clearTimeout(linger);
   }
-  parser.feed('\n\n');
-  if (!reply.hasBegun && beforeEvents.trim() !== '') {
-    reply.take(beforeEvents);
-    reply.isDone = true;
-  }
-  return reply.finish();
+  return reply.end();
 }
 
 class Reply {
-  hasBegun = false;
   isDone = false;
+  finishReason = '';
+  private size = 0;
+  /** The body, for as long as it has held no event. */
+  private unstreamed: string | undefined = '';
   private text = '';
+  private reasoning = '';
   private refusal = '';
-  private finishReason = '';
   private readonly assembler = new CallAssembler();
   private readonly thinking = new ThinkingFilter();
+  private readonly decoder = new TextDecoder();
+  private readonly parser = createParser({
+    onEvent: ({ event, data }) => (event === 'error' ? this.fail(data) : this.take(data)),
+    // Older builds of llama.cpp report a failure in a field of their own.
+    onError: ({ field, value = '' }) => field === 'error' && this.fail(value),
+  });
 
   constructor(private readonly options: ReadOptions) {}
 
-  take(data: string): void {
-    this.hasBegun = true;
+  feed(bytes: Uint8Array): void {
+    if ((this.size += bytes.length) > MAX_STREAM_BYTES) throw new ModelError('endless');
+    const text = this.decoder.decode(bytes, { stream: true });
+    if (this.unstreamed !== undefined) this.unstreamed += text;
+    this.parser.feed(text);
+  }
+
+  end(): WireReply {
+    this.parser.feed('\n\n');
+    if (this.unstreamed?.trim()) this.takeWhole(this.unstreamed);
+    const { finishReason: reason, refusal, options } = this;
+    if (!this.isDone && !reason) throw new ModelError('broken_stream');
+    if (refusal) throw new ModelError('refused', options.scrub(refusal));
+    const kind = BAD_ENDS.get(reason) ?? kindOfWording(reason);
+    if (kind) throw new ModelError(kind);
+    this.show(this.thinking.end());
+    return { text: this.text, reasoning: this.reasoning, calls: this.assembler.calls };
+  }
+
+  private takeWhole(body: string): void {
+    const value = jsonOf(body);
+    if (value === undefined) throw new ModelError('broken_stream', 'it is no chat completion');
+    if (!chunkSchema.safeParse(value).data?.choices) this.fail(body);
+    this.take(body);
+    this.isDone = true;
+  }
+
+  private take(data: string): void {
+    this.unstreamed = undefined;
     this.isDone ||= data.trim() === '[DONE]';
     if (this.isDone || data.trim() === '') return;
     const chunk = chunkSchema.safeParse(jsonOf(data)).data;
     if (!chunk) throw new ModelError('broken_stream', 'a part of it is no chat completion');
-    if (chunk.error) throw failureOf(this.options.scrub(data));
     const choice = chunk.choices?.[0];
-    const delta = choice?.delta ?? choice?.message;
-    this.finishReason ||= choice?.finish_reason ?? '';
-    this.refusal += delta?.refusal ?? '';
-    this.show(this.thinking.push(delta?.content ?? ''));
-    for (const fragment of delta?.tool_calls ?? []) this.assembler.add(fragment);
-  }
+    if (chunk.error || chunk.object === 'error') this.fail(data);
+    if (choice?.error) this.fail(JSON.stringify(choice.error));
 
-  /** Calls count whatever the finish reason, since Ollama may give "stop" after them. */
-  finish(): Completion {
-    if (!this.isDone && !this.finishReason) throw new ModelError('broken_stream');
-    if (this.refusal || this.finishReason === 'content_filter') throw new ModelError('refused', this.refusal);
-    if (this.finishReason === 'length') throw new ModelError('cut_short');
-    this.show(this.thinking.end());
-    return { text: this.text, toolCalls: this.assembler.calls };
+    const delta = choice?.delta ?? choice?.message;
+    if (!BAD_ENDS.has(this.finishReason)) this.finishReason = choice?.finish_reason || this.finishReason;
+    this.refusal += delta?.refusal ?? '';
+    this.reasoning += delta?.reasoning_content ?? '';
+    for (const fragment of delta?.tool_calls ?? []) {
+      this.assembler.add(fragment);
+      this.checkLength();
+    }
+    this.show(this.thinking.push(delta?.content ?? ''));
   }
 
   private show(text: string): void {
     this.text += text;
+    this.checkLength();
     if (text) this.options.onText?.(text);
+  }
+
+  private checkLength(): void {
+    if (this.text.length + this.assembler.length > MAX_REPLY_LENGTH) throw new ModelError('endless');
+  }
+
+  private fail(said: string): void {
+    if (!this.isDone) throw new ServerError(this.options.scrub(said));
   }
 }

@@ -1,7 +1,7 @@
 const OPEN = '<think>';
 const CLOSE = '</think>';
 
-/** Drops the `<think>` block with which a local reasoning model begins its text. */
+/** Drops white space at a text's start, and the `<think>` block with which a local reasoning model begins. */
 export class ThinkingFilter {
   private held = '';
   private state: 'start' | 'thinking' | 'answer' = 'start';
@@ -10,9 +10,9 @@ export class ThinkingFilter {
     if (this.state === 'answer') return chunk;
     this.held += chunk;
     if (this.state === 'start') {
-      const start = this.held.trimStart();
-      if (start.startsWith(OPEN)) this.state = 'thinking';
-      else return OPEN.startsWith(start) ? '' : this.release(0);
+      this.held = this.held.trimStart();
+      if (this.held.startsWith(OPEN)) this.state = 'thinking';
+      else return OPEN.startsWith(this.held) ? '' : this.release(0);
     }
     const end = this.held.indexOf(CLOSE);
     if (end !== -1) return this.release(end + CLOSE.length);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import type { ModelRequest } from '../../../src/domain/model.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { Message, ModelRequest } from '../../../src/domain/model.ts';
 import { retryDelayMs } from '../../../src/llm/openai/errors.ts';
 import { openAiModel } from '../../../src/llm/openai/model.ts';
 import { createSecrets } from '../../../src/workspace/secrets.ts';
@@ -10,12 +11,13 @@ const KEY = 'sk-test-5d1c9e7b3a';
 const HELLO: ModelRequest = { messages: [{ role: 'user', text: 'Hello' }], tools: [] };
 const busy = (wait: string): Reply => ({ status: 429, headers: { 'retry-after': wait }, json: {} });
 
-async function modelAt(respond: Responder) {
+async function modelAt(respond: Responder, maxRequestMs?: number) {
   const api = await recordingApi(respond);
   const model = openAiModel(
     { baseUrl: `${api.url}/v1/`, name: 'm', secret: 'KEY' },
     createSecrets({ env: { KEY } }),
     {},
+    maxRequestMs,
   );
   const complete = (options: object = {}, request = HELLO) =>
     model.complete(request, { signal: new AbortController().signal, ...options });
@@ -78,11 +80,81 @@ describe('an OpenAI-compatible model', () => {
     assert.equal(waits.length, 2);
   });
 
-  it('reads Retry-After as seconds or a date, and backs off without it', () => {
-    assert.deepEqual(
-      [retryDelayMs('2', 1), retryDelayMs(undefined, 3), retryDelayMs(new Date(0).toUTCString(), 1)],
-      [2000, 4000, 0],
-    );
+  it('reads how long to wait wherever a server says it, and backs off otherwise', () => {
+    const waits: [Record<string, string>, string, number][] = [
+      [{ 'retry-after': '2' }, '', 2000],
+      [{ 'retry-after': new Date(0).toUTCString() }, '', 0],
+      [{ 'retry-after': '1', 'retry-after-ms': '250' }, '', 250],
+      [{}, '[{"error":{"details":[{"retryDelay": "34s"}]}}]', 34_000],
+      [{ 'retry-after': 'soon' }, '', 4000],
+    ];
+    for (const [headers, body, ms] of waits) assert.equal(retryDelayMs(headers, body, 3), ms);
+  });
+
+  it('tries again after an error inside a stream, unless text was shown', async () => {
+    const failing = (content: string): Reply => ({
+      headers: { 'retry-after': '0' },
+      body: eventsOf(chunkOf({ content }), { error: { code: 502, message: 'Provider went away' } }),
+    });
+    const replies = [failing(''), failing('Half')];
+    const { api, complete } = await modelAt(() => replies.shift());
+    await assert.rejects(complete(), /HTTP 502: Provider went away/);
+    assert.equal(api.requests.length, 2);
+  });
+
+  const called = (id: string): Message[] => [
+    { role: 'assistant', text: '', toolCalls: [{ id, name: 'a', arguments: '{}' }] },
+    { role: 'tool', callId: id, text: 'Done' },
+  ];
+  const demands: [string, string, (sent) => unknown, unknown][] = [
+    [
+      'Gemini',
+      'Function call is missing a thought_signature in functionCall parts.',
+      ({ messages }) =>
+        messages.flatMap((one) => one.tool_calls?.[0].extra_content?.google.thought_signature ?? []),
+      ['skip_thought_signature_validator', 'SIGNED'],
+    ],
+    [
+      'DeepSeek',
+      'The `reasoning_content` in the thinking mode must be passed back to the API.',
+      ({ messages }) => messages.flatMap((one) => one.reasoning_content ?? []),
+      ['None was kept.', 'Hm'],
+    ],
+    [
+      'Mistral',
+      "Unexpected role 'user' after role 'tool'",
+      ({ messages }) => messages.slice(-3).map(({ role }) => role),
+      ['tool', 'assistant', 'user'],
+    ],
+    ['an older llama.cpp', 'Cannot use tools with stream', ({ stream }) => stream, false],
+  ];
+  for (const [server, message, partOf, wanted] of demands) {
+    it(`learns from one refusal what ${server} demands`, async () => {
+      const signed = {
+        id: 'new',
+        function: { name: 'a' },
+        extra_content: { google: { thought_signature: 'SIGNED' } },
+      };
+      const { api, complete } = await modelAt(({ text }) =>
+        api.requests.length === 1 || isDeepStrictEqual(partOf(JSON.parse(text)), wanted)
+          ? { body: eventsOf(chunkOf({ reasoning_content: 'Hm', tool_calls: [signed] }, 'stop')) }
+          : { status: 400, json: { error: { message } } },
+      );
+      assert.deepEqual((await complete()).toolCalls, [{ id: 'new', name: 'a', arguments: '' }]);
+      const later = { messages: [...called('old'), ...called('new'), ...HELLO.messages], tools: [] };
+      await complete({}, later);
+      await complete({}, later);
+      assert.equal(api.requests.length, 4);
+    });
+  }
+
+  it('gives up on a server that never answers, or only keeps the line alive', async () => {
+    const responders: Responder[] = [
+      () => new Promise(() => {}),
+      (_, response) => void response.writeHead(200).write(': PROCESSING\n\n'),
+    ];
+    for (const respond of responders)
+      await assert.rejects((await modelAt(respond, 30)).complete(), { kind: 'timed_out' });
   });
 
   const error = (status: number, said: unknown): Reply => ({ status, json: { error: said } });
@@ -91,6 +163,10 @@ describe('an OpenAI-compatible model', () => {
     ['rate_limited', busy('3600'), 1],
     ['quota', error(429, { message: 'Pay', code: 'insufficient_quota' }), 1],
     ['wrong_key', error(401, { message: `Incorrect key ${KEY}` }), 1],
+    ['wrong_key', { status: 400, json: [{ error: { message: 'API key not valid.' } }] }, 1],
+    ['refused', error(403, { message: 'This model requires moderation' }), 1],
+    ['too_long', error(429, { message: 'Request too large for m on tokens per min' }), 1],
+    ['failed', error(400, { message: 'No thought_signature helps here' }), 1],
     ['unknown_model', error(404, 'model "m" not found'), 1],
     ['no_tools', error(400, { message: 'gemma:2b does not support tools' }), 1],
     ['no_tools', error(500, { message: 'tools param requires --jinja flag' }), 1],
