@@ -20,6 +20,7 @@ interface Parts extends PlanParts {
   readonly executor: Executor;
   readonly tools: ToolSource;
   readonly logger: Logger;
+  readonly catchUp?: () => Promise<void>;
 }
 
 /**
@@ -86,12 +87,17 @@ export class ApprovedCalls {
     );
     if (!approval) return;
 
+    // A call is refused unless it is checked against what holds now.
+    const caughtUp = Promise.resolve(this.parts.catchUp?.());
+    await Promise.allSettled([caughtUp]);
     const tool = await this.toolOf(approval);
     const call = this.callOf(approval, tool, signal);
-    const result = await approvedPlan(approval, tool, this.parts).then(
-      (plan) => executor.execute(call, plan),
-      (error: unknown) => executor.finish(call, failureOf(error)),
-    );
+    const result = await caughtUp
+      .then(() => approvedPlan(approval, tool, this.parts))
+      .then(
+        (plan) => executor.execute(call, plan),
+        (error: unknown) => executor.finish(call, failureOf(error)),
+      );
     await this.save(id, result);
   }
 

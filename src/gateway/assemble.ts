@@ -24,6 +24,8 @@ export interface PipelineOptions {
   readonly projectId: string;
   readonly rateLimiter: RateLimiter;
   readonly isStillValid: (caller: Caller) => boolean;
+  /** On a replica: resolves once the keys, tools and settings in memory are up to date. */
+  readonly catchUp?: () => Promise<void>;
   /** False in a brief command on a team's store, which must leave the team's calls to its replicas. */
   readonly runsApprovedCalls: boolean;
 }

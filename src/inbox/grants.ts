@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Grant, StoredApproval } from '../domain/approval.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { isAtLeast } from '../domain/risk.ts';
+import { auditEntry } from '../store/audit.ts';
 import type { Store } from '../store/store.ts';
 import { lifetime } from './tray.ts';
 
@@ -45,11 +46,13 @@ export async function findGrant(
   );
 }
 
-export async function revokeGrant(store: Store, id: string): Promise<Grant> {
+export async function revokeGrant(store: Store, id: string, author: string): Promise<void> {
   const grant = await store.grants.get(id);
   if (!grant) throw new ForgeError('not_found', 'There is no grant with this id.');
-  await store.grants.deleteMany([id]);
-  return grant;
+  await store.grants.deleteMany(
+    [id],
+    auditEntry(author, 'revoke grant', `${grant.toolName} for ${grant.caller}`),
+  );
 }
 
 /** Deletes grants that ran out, or whose tool changed: putting the tool back does not bring its grant back. */

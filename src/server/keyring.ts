@@ -3,6 +3,7 @@ import { isSamePerson, type Caller, type Key, type StoredKey } from '../domain/c
 import { ForgeError } from '../domain/errors.ts';
 import { didYouMean } from '../domain/text.ts';
 import type { Decider } from '../inbox/approvals.ts';
+import { auditEntry } from '../store/audit.ts';
 import type { Store } from '../store/store.ts';
 import { secretNameProblem } from '../workspace/secret-names.ts';
 
@@ -130,12 +131,12 @@ export async function addKey(
   return { key, token };
 }
 
-export async function revokeKey(store: Store, name: string): Promise<StoredKey> {
+export async function revokeKey(store: Store, name: string, author: string): Promise<StoredKey> {
   const key = await store.keys.get(name);
   if (!key) {
     const names = (await store.keys.list()).map((one) => one.name);
     throw new ForgeError('not_found', `There is no key "${name}".${didYouMean(name, names)}`);
   }
-  await store.keys.deleteMany([name]);
+  await store.keys.deleteMany([name], auditEntry(author, 'revoke key', name));
   return key;
 }

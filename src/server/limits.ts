@@ -11,7 +11,6 @@ export const SHUTDOWN_GRACE_MS = 5000;
 export const LOCAL_GRACE_MS = 10 * 60 * 1000;
 export const SWEEP_INTERVAL_MS = 10_000;
 export const CATCH_UP_MS = 1000;
-export const LOCK_WAIT_MS = 60_000;
 
 /** How long a spawned server waits for its first editor or bridge, and for the next after its last has gone. */
 export const FIRST_CLIENT_MS = 30_000;

@@ -14,6 +14,7 @@ import type { Forge } from './forge.ts';
 import type { Host } from './host.ts';
 import { OtherServers } from './other-servers.ts';
 import { serverTool } from './server-tool.ts';
+import { catchUpWith } from './team/catch-up.ts';
 import { ToolSearch } from './tool-search.ts';
 import { workshopToolOfScope } from './workshop.ts';
 
@@ -49,6 +50,7 @@ export async function openForge(host: Host): Promise<Forge> {
       ? new (await import('./team/rate-limit.ts')).TeamRateLimiter(store)
       : new SlidingWindow(),
     isStillValid: (caller) => keyring.isStillValid(caller),
+    catchUp: isReplica ? catchUpWith(store, keyring, registry) : undefined,
     runsApprovedCalls: !(isTeam && isBrief),
   });
 

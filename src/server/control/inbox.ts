@@ -2,7 +2,6 @@ import type { inboxOperations } from '../../domain/control/inbox.ts';
 import { shownApproval } from '../../inbox/approvals.ts';
 import { listGrants, revokeGrant } from '../../inbox/grants.ts';
 import { shownQuestion } from '../../inbox/questions.ts';
-import { audit } from '../../registry/accept.ts';
 import { confirmGrant, type Handlers } from './handler.ts';
 
 export const inboxHandlers: Handlers<typeof inboxOperations> = {
@@ -45,8 +44,7 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
   'grants.revoke': {
     role: 'developer',
     async run({ id }, { forge: { store }, person }) {
-      const { toolName, caller } = await revokeGrant(store, id);
-      await audit(store, person.name, 'revoke grant', `${toolName} for ${caller}`);
+      await revokeGrant(store, id, person.name);
       return {};
     },
   },

@@ -4,7 +4,6 @@ import type { keyOperations } from '../../domain/control/keys.ts';
 import type { ParsedInput } from '../../domain/control/operations.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { didYouMean } from '../../domain/text.ts';
-import { audit } from '../../registry/accept.ts';
 import { addKey, revokeKey, shownKey } from '../keyring.ts';
 import { confirmGrant, type Handlers } from './handler.ts';
 
@@ -29,9 +28,8 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
   'keys.revoke': {
     role: 'admin',
     async run({ name }, { forge: { store, keyring, pipeline }, person }) {
-      const { keyId } = await revokeKey(store, name);
+      const { keyId } = await revokeKey(store, name, person.name);
       await keyring.load(store);
-      await audit(store, person.name, 'revoke key', name);
       for (const { id, owner } of await pipeline.approvals.pending()) {
         if (owner.keyId === keyId)
           await pipeline.approvals.withdraw(id, person.name, "Its caller's key was revoked.");
