@@ -22,7 +22,7 @@ export function cluesOf(secret: string): string[] {
 
 /** Encoders seldom do, so most texts with escapes can still be judged by their clues. */
 export function escapesAlphanumerics(text: string): boolean {
-  return /(?:%(?:25)?|\\u00)(?:3\d|[46][1-9a-f]|[57][\da])/i.test(text);
+  return /(?:%(?:25){0,8}|\\u00)(?:3\d|[46][1-9a-f]|[57][\da])/i.test(text);
 }
 
 /** Only where it stands alone, and never as a bare JSON number or literal, which masking would break. */
@@ -41,14 +41,18 @@ function longForms(secret: string): Scrubber[] {
   return [formOf(secret, false, end), ...base64Cores(secret).map((core) => formOf(core, true))];
 }
 
-/** For each alignment, the base64 characters that depend on the secret alone. */
+/** For each alignment, the base64 characters that depend on the secret alone. What was encoded may be a URL or JSON. */
 function base64Cores(secret: string): string[] {
-  const bytes = Buffer.from(secret);
-  return [0, 1, 2].map((offset) =>
-    Buffer.concat([Buffer.alloc(offset), bytes])
-      .toString('base64')
-      .slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3)),
-  );
+  const inUrl = encodeURIComponent(Buffer.from(secret).toString());
+  const spellings = new Set([secret, inUrl, JSON.stringify(secret).slice(1, -1)]);
+  return [...spellings].flatMap((spelling) => {
+    const bytes = Buffer.from(spelling);
+    return [0, 1, 2].map((offset) =>
+      Buffer.concat([Buffer.alloc(offset), bytes])
+        .toString('base64')
+        .slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3)),
+    );
+  });
 }
 
 function formOf(value: string, isBase64: boolean, end = ''): Scrubber {
@@ -110,11 +114,11 @@ function spellingsOf(character: string): string[] {
   return [...escapesOf(character), `&(?:${entities.filter(Boolean).join('|')});`, escaped, literal, ...plus];
 }
 
-/** Percent-encoded and as `\u` escapes, once or twice over. */
+/** Percent-encoded, as often as nested return addresses do it, and as `\u` escapes, once or twice over. */
 function escapesOf(character: string): string[] {
   const bytes = Buffer.from(character).toString('hex').match(/../g) ?? [];
   return [
-    bytes.map((byte) => `%(?:25)?${anyCase(byte)}`).join(''),
+    bytes.map((byte) => `%(?:25){0,8}${anyCase(byte)}`).join(''),
     unitsOf(character)
       .map((unit) => `\\\\\\\\?u${anyCase(unit)}`)
       .join(''),

@@ -1,3 +1,4 @@
+import { MASK } from '../domain/call.ts';
 import { cluesOf, escapesAlphanumerics, scrubberOf, type Scrubber } from './scrubber.ts';
 
 /** Up to this many secrets, trying each is quicker than asking the index. */
@@ -7,6 +8,8 @@ const CLUE_LENGTH = 6;
 const roll = (hash: number, code: number): number => ((hash << 5) ^ code) & 0x3fff_ffff;
 /** Stands for a clue that is too short to look for. */
 const ALWAYS = -1;
+/** Of a named key only the hash is kept, so it is known by its shape. A name has no capital letter. */
+const FORGE_KEY = /forge_(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])/g;
 
 /** Masks many secrets, as a team's own credentials are, at a cost that follows the text and not their number. */
 export class Scrubbers {
@@ -40,7 +43,8 @@ export class Scrubbers {
       this.all.size <= FEW || escapesAlphanumerics(text)
         ? (this.sorted ??= longestFirst(this.all.keys()))
         : longestFirst(this.suspectsIn(text));
-    return suspects.reduce((masked, secret) => this.all.get(secret)?.(masked) ?? masked, text);
+    const masked = suspects.reduce((left, secret) => this.all.get(secret)?.(left) ?? left, text);
+    return masked.replace(FORGE_KEY, MASK);
   }
 
   private suspectsIn(text: string): Set<string> {

@@ -95,6 +95,7 @@ describe('scrubbing', () => {
     (text) => text,
     encodeURIComponent,
     (text) => encodeURIComponent(encodeURIComponent(text)),
+    (text) => encodeURIComponent(text).replaceAll('%', '%252525'),
     (text) => encodeURIComponent(text).replace(/%../g, (byte) => byte.toLowerCase()),
     (text) => new URLSearchParams({ a: text }).toString().slice(2),
     json,
@@ -126,6 +127,17 @@ describe('scrubbing', () => {
           assert.match(scrub(secret, text), /^.{0,3}\[REDACTED\].{0,9}$/);
       }
     }
+  });
+
+  it('masks base64 of a URL or of JSON that holds it', () => {
+    const secret = 'abcdefgh+/="ijklmnop';
+    for (const text of [`?key=${encodeURIComponent(secret)}`, JSON.stringify({ k: secret })])
+      assert.match(scrub(secret, btoa(text)), /^.{0,9}\[REDACTED\].{0,6}$/);
+  });
+
+  it("masks a key of Forge's that it was never told, and no name like it", () => {
+    const name = `forge_${'a_'.repeat(21)}a`;
+    assert.equal(scrub('unrelated', `Bearer forge_${'aZ-'.repeat(14)}0, ${name}`), `Bearer ${MASK}, ${name}`);
   });
 
   it('masks a long token whole', () => {
