@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { defer } from '../../support/cleanup.ts';
+import { gate } from '../../support/wait.ts';
 
 /** A network between one instance and its database, which a test can break. */
 export async function relayTo(databaseUrl: string) {
@@ -9,6 +10,7 @@ export async function relayTo(databaseUrl: string) {
   const sockets = new Set<Socket>();
   let isCut = false;
   let trap: { text: string; lose: 'request' | 'reply' } | undefined;
+  let barrier: { text: string; opened: Promise<void> } | undefined;
 
   const server = createServer((client) => {
     if (isCut) return void client.destroy();
@@ -26,7 +28,8 @@ export async function relayTo(databaseUrl: string) {
         trap = undefined;
         if (!losesReply) return void client.destroy();
       }
-      database.write(bytes);
+      if (barrier && bytes.includes(barrier.text)) void barrier.opened.then(() => database.write(bytes));
+      else database.write(bytes);
     });
     database.on('data', (bytes) => (losesReply ? client.destroy() : client.write(bytes)));
   }).listen(0, '127.0.0.1');
@@ -48,6 +51,12 @@ export async function relayTo(databaseUrl: string) {
     stall() {
       isCut = true;
       sockets.forEach((socket) => socket.pause());
+    },
+    /** Keeps back every request that holds `text`, until the function given is called. */
+    hold(text: string) {
+      const { opened, open } = gate();
+      barrier = { text, opened };
+      return open;
     },
     mend: () => void (isCut = false),
     /** Breaks the connection that next sends `text`, before the database gets it or after. */

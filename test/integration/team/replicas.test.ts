@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 import { recordingApi, type RecordingApi } from '../../support/api.ts';
-import { startPostgres, type Postgres } from '../../support/postgres.ts';
+import { query, startPostgres, type Postgres } from '../../support/postgres.ts';
 import { SHOP_TOOLS } from '../../support/shop.ts';
 import { gate, until } from '../../support/wait.ts';
 import type { Served } from '../../support/workspace.ts';
+import { relayTo } from '../store/relay.ts';
 import { openTeam, type Team } from './fixture.ts';
 
 describe("a team's replicas", () => {
@@ -180,6 +181,29 @@ describe("a team's replicas", () => {
       const { calls } = await second.control('log', { tool: 'get_order', limit: 1 });
       return calls[0]?.input_json?.includes('meanwhile');
     });
+  });
+
+  it('run no approved call of a key that was revoked while they were cut off', async () => {
+    const { api, checkout, machine, databaseUrl } = await openTeam(postgres, { replicas: 0 });
+    const { token } = await checkout.json('keys', 'add', 'bot');
+    const relay = await relayTo(databaseUrl);
+    const replica = await machine.serve({ env: { FORGE_DATABASE_URL: relay.url } });
+    const { pendingId: id } = await (
+      await replica.connect({ key: token })
+    ).call('create_order', { item: 'a' });
+    const stored = async () =>
+      (await query(databaseUrl, 'SELECT value::json FROM records WHERE id = $1', [id]))[0].value;
+
+    relay.cut();
+    await checkout.run('approvals', 'approve', id!);
+    await checkout.run('keys', 'revoke', 'bot');
+    const letKeysBeRead = relay.hold('\x04keys');
+    relay.mend();
+    await until('the claim', async () => (await stored()).claimedBy);
+    letKeysBeRead();
+    const result = await until('its result', async () => (await stored()).result);
+    assert.match(result.content[0].text, /key was revoked/);
+    assert.deepEqual(api.lines(), []);
   });
 
   it('drain on SIGTERM: /ready fails first, a running read ends, and every line of output is JSON', async () => {
