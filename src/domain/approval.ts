@@ -7,6 +7,17 @@ import { riskLevelSchema } from './risk.ts';
 export const approvalStatusSchema = z.enum(['PENDING', 'APPROVED', 'DENIED', 'EXPIRED', 'CANCELLED']);
 export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
 
+/** The parts of a promotion's `request`, for a client that lays them out. */
+export const promotionSchema = z.object({
+  tool: z.string(),
+  /** Whether it takes the place of a version that is served. */
+  replaces: z.boolean(),
+  evidence: z.array(z.object({ name: z.string(), finding: z.string() })),
+  /** The whole definition, or its diff from the version that it replaces. */
+  definition: z.string(),
+});
+export type Promotion = z.infer<typeof promotionSchema>;
+
 /** What a person sees and decides. */
 export const approvalSchema = z.object({
   id: z.string(),
@@ -16,6 +27,7 @@ export const approvalSchema = z.object({
   params: jsonObjectSchema,
   /** The exact request or command, with secrets masked. */
   request: z.string(),
+  promotion: promotionSchema.optional(),
   caller: z.string(),
   riskLevel: riskLevelSchema,
   reasoning: z.string(),

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { promotionSchema } from '../domain/approval.ts';
 import { canonicalJson, jsonObjectSchema } from '../domain/json.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { ApprovalRequest } from '../inbox/approvals.ts';
@@ -17,14 +18,16 @@ export function approvalRequestOf(
   const frozen = { arguments: plan.frozenArguments ?? call.args, scope: tool.unaccepted?.scope };
   const request = secrets.scrub(plan.describe());
   const identity = canonicalJson([tool.name, fingerprint, level, frozen, request]);
-  const params: unknown = JSON.parse(JSON.stringify(call.args), (_key, value: unknown) =>
-    typeof value === 'string' ? secrets.scrub(value) : value,
-  );
+  const scrubbed = (json: object): unknown =>
+    JSON.parse(JSON.stringify(json), (_key, value: unknown) =>
+      typeof value === 'string' ? secrets.scrub(value) : value,
+    );
   return {
     kind: tool.unaccepted?.kind ?? 'call',
     toolName: tool.name,
-    params: jsonObjectSchema.parse(params),
+    params: jsonObjectSchema.parse(scrubbed(call.args)),
     request,
+    promotion: plan.promotion && promotionSchema.parse(scrubbed(plan.promotion())),
     riskLevel: level,
     reasoning,
     factors,

@@ -1,3 +1,4 @@
+import type { Promotion } from '../domain/approval.ts';
 import type { ToolResult } from '../domain/call.ts';
 import type { Caller } from '../domain/caller.ts';
 import type { Progress } from '../domain/control/operations.ts';
@@ -30,6 +31,8 @@ export interface CallContext {
 export interface Plan {
   /** Exactly what will happen, with secrets masked, for the person who approves. */
   describe(): string;
+  /** The same in parts, where the call is a promotion. */
+  promotion?(): Promotion;
   /** The arguments that repeat this very call later, where they differ from the given ones: a file's bytes for its path. */
   readonly frozenArguments?: JsonObject;
   /** Takes the place of the tool's own level, where the arguments decide it. */

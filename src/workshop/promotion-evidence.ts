@@ -1,3 +1,4 @@
+import type { Promotion } from '../domain/approval.ts';
 import type { Evidence } from '../domain/evidence.ts';
 import { isAtLeast, riskOfMethod } from '../domain/risk.ts';
 import { count, oneLine } from '../domain/text.ts';
@@ -29,7 +30,7 @@ export function evidenceOf(bench: LoadedBench): Evidence {
 }
 
 /** The evidence for a person to read. Code writes it; only the goal is the model's wording. */
-export function evidenceLines(bench: LoadedBench): string[] {
+export function findingsOf(bench: LoadedBench): Promotion['evidence'] {
   const { tool } = bench.work;
   const { goal = '', skeptic = [], trial, evals, verifiers, skipped } = evidenceOf(bench);
   const { method, endpoint } = originOf(tool);
@@ -39,16 +40,28 @@ export function evidenceLines(bench: LoadedBench): string[] {
   const { failedRuns } = bench.session;
   const retries = failedRuns > 0 ? `, after ${count(failedRuns, 'run')} with failures` : '';
   const rerun = currentRerun(bench);
-  return [
-    `Goal: ${oneLine(goal, 300)}`,
-    `Calls: ${method} ${endpoint}, rated ${level}${lowered}`,
-    `Skeptic: ${count(skeptic.length, 'challenge')} answered`,
-    `Trial: ${trial === undefined ? 'none' : trial === 'call' ? 'a real call succeeded' : 'a dry run; nothing was sent'}`,
-    `Evals: ${evals ? `${evals.passed} of ${evals.total} passed, judged by ${evals.model}${retries}` : 'none'}`,
-    ...(rerun?.neighbours.length
-      ? [`Neighbours: ${rerun.stolen.length} prompts stolen from ${rerun.neighbours.join(', ')}`]
-      : []),
-    `Verifiers: ${verifiers ? oneLine(verifiers.join(', '), 300) : 'none proved'}`,
-    ...(skipped ? [`Skipped by a person: ${skipped.join(', ')}`] : []),
-  ];
+  const findings = {
+    Goal: oneLine(goal, 300),
+    Calls: `${method} ${endpoint}, rated ${level}${lowered}`,
+    Skeptic: `${count(skeptic.length, 'challenge')} answered`,
+    Trial:
+      trial === undefined
+        ? 'none'
+        : trial === 'call'
+          ? 'a real call succeeded'
+          : 'a dry run; nothing was sent',
+    Evals: evals ? `${evals.passed} of ${evals.total} passed, judged by ${evals.model}${retries}` : 'none',
+    Neighbours: rerun?.neighbours.length
+      ? `${rerun.stolen.length} prompts stolen from ${rerun.neighbours.join(', ')}`
+      : undefined,
+    Verifiers: verifiers ? oneLine(verifiers.join(', '), 300) : 'none proved',
+    'Skipped by a person': skipped?.join(', '),
+  };
+  return Object.entries(findings).flatMap(([name, finding]) =>
+    finding === undefined ? [] : { name, finding },
+  );
+}
+
+export function evidenceLines(bench: LoadedBench): string[] {
+  return findingsOf(bench).map(({ name, finding }) => `${name}: ${finding}`);
 }

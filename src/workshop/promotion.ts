@@ -1,3 +1,4 @@
+import type { Promotion } from '../domain/approval.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { canonicalJson } from '../domain/json.ts';
 import { success } from '../gateway/refusal.ts';
@@ -6,7 +7,7 @@ import { define, sha256 } from '../registry/fingerprint.ts';
 import { promote } from '../registry/promote.ts';
 import { readableDefinition, shortDiff } from '../registry/readable.ts';
 import type { LoadedBench } from './bench.ts';
-import { evidenceLines, evidenceOf } from './promotion-evidence.ts';
+import { evidenceLines, evidenceOf, findingsOf } from './promotion-evidence.ts';
 import { stateOf } from './state.ts';
 import { isRevision } from './work-files.ts';
 
@@ -21,13 +22,19 @@ export function promotionTool(bench: LoadedBench): GatewayTool {
   const { name } = work.tool;
   const served = isRevision(name, snapshot) ? snapshot.entries.get(name)?.definition : undefined;
 
-  const describe = (): string => {
+  const promotion = (): Promotion => {
     const after = readableDefinition(definition);
-    const change = served && shortDiff(readableDefinition(served), after, Infinity);
-    return [`${served ? 'Replace' : 'Serve'} ${name}`, ...evidenceLines(bench), '', change ?? after].join(
+    return {
+      tool: name,
+      replaces: served !== undefined,
+      evidence: findingsOf(bench),
+      definition: served ? shortDiff(readableDefinition(served), after, Infinity) : after,
+    };
+  };
+  const describe = (): string =>
+    [`${served ? 'Replace' : 'Serve'} ${name}`, ...evidenceLines(bench), '', promotion().definition].join(
       '\n',
     );
-  };
   return {
     name: 'forge_promote',
     description: `Promotes ${name}.`,
@@ -42,6 +49,7 @@ export function promotionTool(bench: LoadedBench): GatewayTool {
     },
     plan: () => ({
       describe,
+      promotion,
       async run({ approvedBy }) {
         if (approvedBy === undefined) throw new ForgeError('forbidden', 'Nobody approved the promotion.');
         const promotable = {

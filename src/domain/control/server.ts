@@ -42,6 +42,8 @@ export const serverOperations = {
       diagnostics: z.array(diagnosticSchema),
     }),
   },
+  /** The secrets that the accepted config uses, and that are set nowhere. */
+  'secrets.missing': { input: nothing, output: z.object({ names: z.array(z.string()) }) },
   /** Who holds this key, and the names of the calling keys that act for them. */
   whoami: {
     input: nothing,

@@ -4,9 +4,9 @@ import { QUOTE_LENGTH } from '../limits.ts';
 
 const VERBS = { call: 'call', trial: 'try the candidate', promotion: 'promote' } as const;
 
-/** A promotion is a call of the workshop's own tool. Its request starts with a verb and the real name. */
-export function subjectOf({ kind, toolName, request }: Approval): string {
-  return kind === 'promotion' ? (/^\S+ (\S+)/.exec(request)?.[1] ?? toolName) : toolName;
+/** A promotion is a call of the workshop's own tool, about another. */
+export function subjectOf({ promotion, toolName }: Approval): string {
+  return promotion?.tool ?? toolName;
 }
 
 export function headlineOf(approval: Approval): string {
@@ -20,9 +20,9 @@ function argumentsOf({ params }: Approval): string {
 
 /** One line to decide on. A promotion's arguments are the model's own claims, so its evidence stands instead. */
 export function gistOf(approval: Approval): string {
-  const [first = '', ...findings] = approval.request.split('\n\n', 1).join().split('\n');
-  if (approval.kind === 'promotion')
-    return oneLine(findings.filter((line) => !line.startsWith('Goal: ')).join(' · '));
+  const findings = approval.promotion?.evidence.filter(({ name }) => name !== 'Goal');
+  if (findings) return oneLine(findings.map(({ name, finding }) => `${name}: ${finding}`).join(' · '));
+  const [first = ''] = approval.request.split('\n', 1);
   const quoted = shorten(argumentsOf(approval), QUOTE_LENGTH);
   // Nobody has accepted a candidate, so its name says nothing of where it calls.
   return approval.kind === 'trial' ? `${oneLine(first, QUOTE_LENGTH)} ${quoted}`.trim() : quoted;

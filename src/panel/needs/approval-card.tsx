@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Approval } from '../../domain/approval.ts';
+import type { Approval, Promotion } from '../../domain/approval.ts';
 import { count, oneLine, revealHidden, shorten } from '../../domain/text.ts';
 import { argumentLines } from '../format.ts';
 import { UNFOLDED_REQUEST } from '../limits.ts';
@@ -20,7 +20,7 @@ interface Props {
 }
 
 export function ApprovalCard({ approval, isSteady }: Props): VNode {
-  const { id, kind, caller, riskLevel, request, expiresAt } = approval;
+  const { id, kind, caller, riskLevel, request, promotion, expiresAt } = approval;
   const [isUnfolded, setUnfolded] = useState(() => isShort(request));
   const whole = { isUnfolded, onUnfold: () => setUnfolded(true) };
   return (
@@ -41,19 +41,14 @@ export function ApprovalCard({ approval, isSteady }: Props): VNode {
         </span>
         <Countdown until={expiresAt} />
       </p>
-      {kind === 'promotion' ? (
-        <Promotion text={request} {...whole} />
-      ) : (
-        <Call approval={approval} {...whole} />
-      )}
+      {promotion ? <Evidence promotion={promotion} {...whole} /> : <Call approval={approval} {...whole} />}
       <Decision approval={approval} isSteady={isSteady} isUnfolded={isUnfolded} />
     </article>
   );
 }
 
-/** A promotion is a call of the workshop's own tool. The workshop heads it with the verb and the name. */
-function subjectOf({ kind, toolName, request }: Approval): string {
-  return kind === 'promotion' ? (request.split('\n', 1)[0] ?? toolName) : toolName;
+function subjectOf({ toolName, promotion }: Approval): string {
+  return promotion ? `${promotion.replaces ? 'Replace' : 'Serve'} ${promotion.tool}` : toolName;
 }
 
 function isShort(request: string): boolean {
@@ -108,24 +103,20 @@ function Call({ approval, ...fold }: Fold & { approval: Approval }): VNode {
   );
 }
 
-/** After its heading come lines of `Name: finding`, a blank line, and the definition or its diff. */
-function Promotion({ text, ...fold }: Fold & { text: string }): VNode {
-  const [head = '', ...definition] = text.split('\n\n');
-  const findings = head
-    .split('\n')
-    .slice(1)
-    .map((line) => revealHidden(line).split(': '));
+function Evidence({ promotion, ...fold }: Fold & { promotion: Promotion }): VNode {
+  const { evidence, definition, replaces } = promotion;
   return (
     <>
       <dl class="evidence">
-        {findings.map(([name, ...finding]) => (
+        {evidence.map(({ name, finding }) => (
           <div key={name}>
             <dt class="muted">{name}</dt>
-            <dd>{finding.join(': ')}</dd>
+            <dd>{revealHidden(finding)}</dd>
           </div>
         ))}
       </dl>
-      <Whole title="Definition" text={definition.join('\n\n')} {...fold} />
+      <p class="muted">Read what would be served. Approve and Deny are beneath it.</p>
+      <Whole title={replaces ? 'Changes' : 'Definition'} text={definition} {...fold} />
     </>
   );
 }

@@ -36,6 +36,14 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
       };
     },
   },
+  'secrets.missing': {
+    role: 'viewer',
+    async run(_input, { forge: { registry, secrets } }) {
+      const names = secretNamesOf(registry.current.config);
+      const values = await Promise.all(names.map((name) => secrets.find(name)));
+      return { names: names.filter((_name, index) => values[index] === undefined) };
+    },
+  },
   whoami: {
     role: 'viewer',
     async run(_input, { forge, person }) {
@@ -71,6 +79,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
     async run(_input, { forge }) {
       forge.editorSecrets.forget();
       await learnSecrets(forge);
+      forge.clients.publish({ type: 'changed', what: 'workspace' });
       return {};
     },
   },

@@ -35,7 +35,16 @@ describe("an approval's notification", () => {
       kind: 'promotion',
       toolName: 'forge_promote',
       params: { summary: 'All evals passed. '.repeat(20) },
-      request: 'Serve add_note\nGoal: Trust me\nTrial: none\nEvals: none\n\n{}',
+      promotion: {
+        tool: 'add_note',
+        replaces: false,
+        evidence: [
+          { name: 'Goal', finding: 'Trust me' },
+          { name: 'Trial', finding: 'none' },
+          { name: 'Evals', finding: 'none' },
+        ],
+        definition: '{}',
+      },
     };
     assert.equal(headlineOf(promotion), '"agent" wants to promote add_note (MEDIUM risk)');
     assert.deepEqual([gistOf(promotion), isGistCut(promotion)], ['Trial: none · Evals: none', false]);
