@@ -28,7 +28,7 @@ export function promotionTool(bench: LoadedBench): GatewayTool {
       tool: name,
       replaces: served !== undefined,
       evidence: findingsOf(bench),
-      definition: served ? shortDiff(readableDefinition(served), after, Infinity) : after,
+      definition: (served && shortDiff(readableDefinition(served), after, Infinity)) ?? after,
     };
   };
   const describe = (): string =>
