@@ -33,12 +33,13 @@ export async function approvedPlan(
   if (approval.status !== 'APPROVED') throw refusalOf(approval);
   if (Date.parse(decidedAt) < Date.now() - MAX_RUN_DELAY_MS)
     throw voided('Forge stopped before it could run it');
-  if (!isStillValid(owner)) throw voided("its caller's key was revoked");
   if (!tool || !frozen || fingerprintOf(tool) !== approval.fingerprint)
     throw voided('the tool changed meanwhile');
-  await checkIntegrity(tool, riskLevel);
 
-  const plan = await tool.plan(validate(tool, frozen.arguments), owner);
+  const values = await validate(tool, frozen.arguments);
+  await checkIntegrity(tool, riskLevel);
+  const plan = await tool.plan(values, owner);
+  if (!isStillValid(owner)) throw voided("its caller's key was revoked");
   if (secrets.scrub(plan.describe()) !== approval.request)
     throw voided('it would no longer be what the person saw');
   const { level } = assessor.weighPlan(tool, plan, owner, config()).assessment;

@@ -13,6 +13,7 @@ import { Gateway } from './gateway.ts';
 import { LAST_ANSWERS_MS } from './limits.ts';
 import type { RateLimiter } from './rate-limit.ts';
 import { Assessor } from './risk.ts';
+import { Runner } from './runner.ts';
 import type { ToolSource } from './tool.ts';
 
 export interface PipelineOptions {
@@ -52,7 +53,8 @@ export function assemblePipeline(options: PipelineOptions): Pipeline {
 
   const approvals = new Approvals(store, logger);
   const questions = new Questions(store, logger);
-  const executor = new Executor(store.calls, secrets, logger);
+  const runner = new Runner();
+  const executor = new Executor({ log: store.calls, runner, secrets, logger });
   const assessor = new Assessor(options.projectId);
   const approvedCalls = new ApprovedCalls({ ...options, assessor, approvals, executor });
   const approvalStep = new ApprovalStep({ store, approvals, approvedCalls, secrets, stopping });
@@ -76,7 +78,7 @@ export function assemblePipeline(options: PipelineOptions): Pipeline {
       stop.abort();
       const drained = approvedCalls.drain().then(() => gateway.drain());
       await atMost(graceMs, drained);
-      executor.cutOff();
+      runner.cutOff();
       await atMost(LAST_ANSWERS_MS, drained);
       approvedCalls.end();
       await atMost(LAST_ANSWERS_MS, gateway.drain());

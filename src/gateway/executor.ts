@@ -1,50 +1,47 @@
 import { textContent, type CallRow, type ToolResult } from '../domain/call.ts';
 import { Emitter } from '../domain/emitter.ts';
-import { ForgeError, messageOf } from '../domain/errors.ts';
+import { messageOf } from '../domain/errors.ts';
 import type { Execution } from '../domain/execution.ts';
 import type { Logger } from '../domain/logger.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { CallLog } from '../store/store.ts';
 import { metaOf, type Call } from './call.ts';
+import { MAX_LOGGED_RATE_REFUSALS } from './limits.ts';
 import { finishedRow, intentRow } from './log-row.ts';
-import { cancelledByCaller, failure, failureOf, Refusal, unknownResult } from './refusal.ts';
+import { SlidingWindow } from './rate-limit.ts';
+import { failureOf, Refusal } from './refusal.ts';
 import { isToolResult, mapTexts, resultOf } from './result.ts';
+import type { Runner } from './runner.ts';
 import type { Plan } from './tool.ts';
 import { verify } from './verify/apply.ts';
 
-const NOT_SENT = 'Forge stopped before it made the call. Try again in a moment.';
-const STOPPED = 'Forge stopped before the reply came. Try again in a moment.';
+interface Parts {
+  readonly log: CallLog;
+  readonly runner: Runner;
+  readonly secrets: Secrets;
+  readonly logger: Logger;
+}
 
 /** The end of the pipeline, for a call that may go ahead: execute, verify, log. */
 export class Executor {
   private readonly logged = new Emitter<CallRow>();
   private readonly finished = new Emitter<{ call: Call; outcome: Execution['outcome'] }>();
-  // Not a Set: the tables that a busy one outgrows keep finished calls alive until a full collection.
-  private readonly cutOffs: (() => void)[] = [];
-  private isCutOff = false;
+  private readonly rateRefusals = new SlidingWindow();
   private lastProblem?: string;
 
   readonly onLogged = this.logged.on;
-  /** Tells of every call's end, even while the log cannot be written. */
+  /** Tells of every call's end, even if it gets no row in the log. */
   readonly onFinished = this.finished.on;
 
-  constructor(
-    private readonly log: CallLog,
-    private readonly secrets: Secrets,
-    private readonly logger: Logger,
-  ) {}
+  constructor(private readonly parts: Parts) {}
 
   async execute(call: Call, plan: Plan): Promise<ToolResult> {
     let intent: CallRow | undefined;
     try {
-      if (call.tool.effect !== 'read' && !call.tool.exempt)
-        intent = await this.log.begin(intentRow(call, this.secrets));
-    } catch (error) {
-      return this.finish(call, unrecordable(error));
-    }
-    try {
-      const execution = await (call.tool.exempt ? plan.run(call.context) : this.runUnlessCutOff(call, plan));
-      return isToolResult(execution) ? execution : await this.finish(call, verify(call, execution), intent);
+      if (call.tool.effect !== 'read' && !call.tool.exempt) intent = await this.recordIntent(call);
+      const execution = await this.parts.runner.run(call, plan);
+      if (isToolResult(execution)) return execution;
+      return await this.finish(call, await verify(call, execution), intent);
     } catch (error) {
       return this.finish(call, failureOf(error), intent);
     }
@@ -52,63 +49,46 @@ export class Executor {
 
   /** Masks secrets, logs, and makes the result. A log that cannot be written adds a warning to it. */
   async finish(call: Call, raw: Execution, intent?: CallRow): Promise<ToolResult> {
-    const { secrets } = this;
+    const { secrets, logger } = this.parts;
     const content = mapTexts(raw.content, (text) => secrets.scrub(text));
     const execution = raw.error ? { ...raw, content, error: secrets.scrub(raw.error) } : { ...raw, content };
     this.finished.emit({ call, outcome: execution.outcome });
     try {
-      this.logged.emit(await this.write(call, execution, intent));
+      if (!this.isFlood(call, execution)) this.logged.emit(await this.record(call, execution, intent));
       this.lastProblem = undefined;
     } catch (error) {
       const problem = messageOf(error);
-      if (problem !== this.lastProblem) this.logger.warn(`Calls are not being logged: ${problem}`);
+      if (problem !== this.lastProblem) logger.warn(`Calls are not being logged: ${problem}`);
       this.lastProblem = problem;
       content.push(textContent('Warning: Forge could not log this call. Tell the user.'));
     }
     return resultOf(execution, metaOf(call));
   }
 
-  /** Ends the calls that still run, so that each gets a truthful result before the server exits. */
-  cutOff(): void {
-    this.isCutOff = true;
-    for (const cut of this.cutOffs) cut();
-  }
-
-  private async runUnlessCutOff({ tool, context }: Call, plan: Plan): Promise<Execution | ToolResult> {
-    if (context.signal.aborted) throw cancelledByCaller(tool.name);
-    if (this.isCutOff) return failure('cancelled', NOT_SENT);
-    let cut = (): void => {};
+  private async recordIntent(call: Call): Promise<CallRow> {
+    const { log, secrets } = this.parts;
     try {
-      return await new Promise((resolve, reject) => {
-        cut = () => resolve(tool.effect === 'read' ? failure('cancelled', STOPPED) : unknownResult());
-        this.cutOffs.push(cut);
-        plan.run(context).then(resolve, reject);
-      });
+      return await log.begin(await intentRow(call, secrets));
     } catch (error) {
-      if (tool.effect === 'read' || error instanceof ForgeError || error instanceof Refusal) throw error;
-      const cause = `Forge failed during the write: ${messageOf(error)}.`;
-      return failure(
+      throw new Refusal(
         'upstream_error',
-        `${cause} It may have happened, so check before you try again.`,
-        cause,
+        `Nothing was sent: Forge sends no write that it cannot record. Tell the user. ${messageOf(error)}`,
       );
-    } finally {
-      this.cutOffs.splice(this.cutOffs.lastIndexOf(cut), 1);
     }
   }
 
-  private async write(call: Call, execution: Execution, intent: CallRow | undefined): Promise<CallRow> {
-    if (!intent) return this.log.append(finishedRow(intentRow(call, this.secrets), call, execution));
+  private async record(call: Call, execution: Execution, intent: CallRow | undefined): Promise<CallRow> {
+    const { log, secrets } = this.parts;
+    if (!intent) return log.append(finishedRow(await intentRow(call, secrets), call, execution));
     const row = finishedRow(intent, call, execution);
-    await this.log.finish(row);
+    await log.finish(row);
     return row;
   }
-}
 
-function unrecordable(error: unknown): Execution {
-  const cause = messageOf(error);
-  return failure(
-    'upstream_error',
-    `Nothing was sent: Forge sends no write that it cannot record. Tell the user. ${cause}`,
-  );
+  /** The rate limit does not bound the calls that it refuses, whose rows could fill the disk. */
+  private isFlood({ context }: Call, { outcome }: Execution): boolean {
+    return (
+      outcome === 'rate_limited' && this.rateRefusals.take(context.caller.keyId, MAX_LOGGED_RATE_REFUSALS) > 0
+    );
+  }
 }

@@ -19,6 +19,7 @@ import { validate } from './validate.ts';
 interface Parts {
   readonly tools: ToolSource;
   readonly config: () => Config;
+  readonly isStillValid: (caller: Caller) => boolean;
   readonly rateLimiter: RateLimiter;
   readonly assessor: Assessor;
   readonly approval: ApprovalStep;
@@ -43,21 +44,16 @@ export class Gateway {
     return tool ? this.callTool(tool, args, context) : this.unknown(name, context.caller);
   }
 
-  /** For a tool that is not served by name: one of the workshop's, or a candidate on trial. */
+  /** Also for a tool that is not served by name: one of the workshop's, or a candidate on trial. */
   async callTool(tool: GatewayTool, args: JsonObject, context: CallContext): Promise<ToolResult> {
     const { assessor, executor } = this.parts;
     let call: Call | undefined;
     this.underWay++;
     try {
-      if (!mayUse(context.caller, tool)) return this.unknown(tool.name, context.caller);
+      if (!mayUse(context.caller, tool)) return await this.unknown(tool.name, context.caller);
       const config = this.parts.config();
-      call = startCall({
-        tool,
-        args,
-        context,
-        config,
-        verdict: assessor.weigh(tool, context.caller, config),
-      });
+      const verdict = assessor.weigh(tool, context.caller, config);
+      call = startCall({ tool, args, context, config, verdict });
       return await this.pipeline(tool, call);
     } catch (error) {
       return call ? await executor.finish(call, failureOf(error)) : unrouted(failureOf(error));
@@ -66,22 +62,13 @@ export class Gateway {
     }
   }
 
-  /** Resolves when no call is under way. */
-  async drain(): Promise<void> {
-    if (this.underWay > 0) await new Promise((resolve) => this.idle.on(resolve));
-  }
-
-  unknown(name: string, caller: Caller): ToolResult {
-    return unknownTool(name, this.parts.tools.namesFor(caller));
-  }
-
   /** Validate, integrity, risk, approval; then the executor's execute, verify, log. A step that throws refuses the call. */
   private async pipeline(tool: GatewayTool, call: Call): Promise<ToolResult> {
     const { assessor, approval, executor } = this.parts;
     const { caller } = call.context;
 
-    await this.admit(tool, call);
-    const values = validate(tool, call.args);
+    await this.admit(tool, caller);
+    const values = await validate(tool, call.args);
     call.args = plainArguments(values);
 
     await checkIntegrity(tool, call.verdict.assessment.level);
@@ -93,21 +80,45 @@ export class Gateway {
     return mustAsk ? approval.ask(tool, call, plan) : executor.execute(call, plan);
   }
 
-  private async admit(tool: GatewayTool, { context, config }: Call): Promise<void> {
-    const { stopping, rateLimiter } = this.parts;
-    if (stopping.aborted) {
+  private async admit(
+    { name, forwards }: Pick<GatewayTool, 'name' | 'forwards'>,
+    caller: Caller,
+  ): Promise<void> {
+    const { stopping, isStillValid, rateLimiter, config } = this.parts;
+    if (stopping.aborted)
       throw new Refusal(
         'cancelled',
-        `Forge is shutting down, so ${tool.name} was not called. Try again in a moment.`,
+        `Forge is shutting down, so ${name} was not called. Try again in a moment.`,
       );
-    }
-    const { callsPerMinute } = config.limits;
-    const seconds = tool.forwards ? 0 : await rateLimiter.take(context.caller.keyId, callsPerMinute);
+    // The key was checked before the request's body came, which a client can hold back.
+    if (!isStillValid(caller))
+      throw new Refusal('denied', `Your key was revoked, so ${name} was not called.`);
+
+    const { callsPerMinute } = config().limits;
+    // The call that is forwarded counts by itself, so a forwarding tool has a looser count of its own.
+    const seconds = await (forwards
+      ? rateLimiter.take(`${caller.keyId} forwards`, 2 * callsPerMinute)
+      : rateLimiter.take(caller.keyId, callsPerMinute));
     if (seconds > 0) {
       throw new Refusal(
         'rate_limited',
-        `You may make ${callsPerMinute} calls a minute. Wait ${seconds} s, then call ${tool.name} again.`,
+        `You may make ${callsPerMinute} calls a minute. Wait ${seconds} s, then call ${name} again.`,
       );
     }
+  }
+
+  /** It counts against the rate limit, since finding the name that was meant goes through the whole catalogue. */
+  async unknown(name: string, caller: Caller): Promise<ToolResult> {
+    try {
+      await this.admit({ name: 'the tool' }, caller);
+      return unknownTool(name, this.parts.tools.namesFor(caller));
+    } catch (error) {
+      return unrouted(failureOf(error));
+    }
+  }
+
+  /** Resolves when no call is under way. */
+  async drain(): Promise<void> {
+    if (this.underWay > 0) await new Promise((resolve) => this.idle.on(resolve));
   }
 }

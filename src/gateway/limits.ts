@@ -15,3 +15,6 @@ export const LAST_ANSWERS_MS = 1000;
 
 /** The compiled schemas that one worker keeps. */
 export const MAX_WORKER_SCHEMAS = 64;
+
+/** For each key in a minute. Further calls past the rate limit are refused too, but get no row in the log. */
+export const MAX_LOGGED_RATE_REFUSALS = 600;

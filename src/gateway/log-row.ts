@@ -5,20 +5,20 @@ import type { Assessment } from '../domain/risk.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { shorten } from '../domain/text.ts';
 import { elapsedMs, type Call } from './call.ts';
+import { masked } from './checks/checks.ts';
 import { MAX_LOGGED_LENGTH } from './limits.ts';
-import { maskArgumentsForLog } from './privacy/mask.ts';
 
 const SHORTENED_STRING_LENGTH = 1000;
 
 /** The row of a write that is about to be sent. */
-export function intentRow(call: Call, secrets: Secrets): NewCallRow {
+export async function intentRow(call: Call, secrets: Secrets): Promise<NewCallRow> {
   const { tool, config, args } = call;
   const { assessment } = call.verdict;
   return {
     tool_name: tool.name,
     called_at: call.calledAt,
     input_json: config.log.bodies
-      ? inputJson(maskArgumentsForLog(args, tool.inputSchema, config.redact), secrets)
+      ? inputJson(await masked(tool.inputSchema, args, config.redact), secrets)
       : null,
     output_json: null,
     status_code: null,

@@ -61,7 +61,7 @@ export function trialTool(bench: LoadedBench): GatewayTool {
 /** Shows the request that a call would send, and sends nothing. For a write, that counts as its trial. */
 export async function dryRun(bench: LoadedBench, args: JsonObject, caller: Caller): Promise<string> {
   const candidate = bench.workshop.toolOf(define(bench.work.tool));
-  const values = validate(candidate, args);
+  const values = await validate(candidate, args);
   const plan = await candidate.plan(values, caller);
   if (candidate.effect !== 'read' && currentTrial(bench)?.kind !== 'call')
     await keepTrial(bench, 'dry run', values);

@@ -1,18 +1,17 @@
 import { textContent, textOf } from '../../domain/call.ts';
 import type { Execution } from '../../domain/execution.ts';
-import type { JsonObject } from '../../domain/json.ts';
-import type { Verifier } from '../../domain/verifier.ts';
-import { checkArguments } from '../arguments/check.ts';
+import { writeJson } from '../../upstream/json.ts';
 import type { Call } from '../call.ts';
+import { failedVerifiers } from '../checks/checks.ts';
 import { failure } from '../refusal.ts';
-import { runVerifiers, type VerifierFailure } from './run.ts';
 
 /** Holds a successful result against the tool's verifiers. A block withholds it; a warning is added to it. */
-export function verify({ tool, args }: Pick<Call, 'tool' | 'args'>, execution: Execution): Execution {
+export async function verify(
+  { tool, args }: Pick<Call, 'tool' | 'args'>,
+  execution: Execution,
+): Promise<Execution> {
   if (!tool.verifiers?.length || execution.outcome !== 'ok') return execution;
-  // Long integers are kept as strings, and must be numbers again to equal the result's.
-  const checked = checkArguments(tool.inputSchema, args);
-  const failures = failuresOf(tool.verifiers, checked.ok ? checked.values : args, execution);
+  const failures = await failedVerifiers(tool.verifiers, tool.inputSchema, args, jsonOf(execution));
   if (failures.length === 0) return execution;
 
   const lines = failures
@@ -30,14 +29,6 @@ export function verify({ tool, args }: Pick<Call, 'tool' | 'args'>, execution: E
   return { ...failure('blocked', `${lead}\n${lines}`, names), statusCode: execution.statusCode };
 }
 
-function failuresOf(
-  verifiers: readonly Verifier[],
-  args: JsonObject,
-  { value, content }: Execution,
-): VerifierFailure[] {
-  try {
-    return runVerifiers(verifiers, args, value ? value() : textOf(content));
-  } catch {
-    return verifiers.map((verifier) => ({ verifier, detail: 'The result could not be read.' }));
-  }
+function jsonOf({ value, content }: Execution): string {
+  return writeJson(value ? value() : textOf(content));
 }

@@ -32,7 +32,7 @@ export const callHandlers: Handlers<Pick<typeof toolOperations, 'call' | 'previe
         );
       }
       try {
-        const plan = await tool.plan(validate(tool, args), AGENT);
+        const plan = await tool.plan(await validate(tool, args), AGENT);
         return { request: secrets.scrub(plan.describe()) };
       } catch (error) {
         throw error instanceof Refusal ? new ForgeError('invalid', error.message) : error;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { MASK } from '../../../src/domain/call.ts';
-import { MAX_LOGGED_LENGTH } from '../../../src/gateway/limits.ts';
+import { MAX_LOGGED_LENGTH, MAX_LOGGED_RATE_REFUSALS } from '../../../src/gateway/limits.ts';
 import { success } from '../../../src/gateway/refusal.ts';
 import type { GatewayTool } from '../../../src/gateway/tool.ts';
 import { gate } from '../../support/wait.ts';
@@ -56,6 +56,31 @@ describe('a call through the gateway', () => {
     const rig = await openPipeline({ ...UNATTENDED, limits: { callsPerMinute: 1 } });
     const results = [await rig.call({}, { signal: AbortSignal.abort() }), await rig.call()];
     assert.deepEqual([results.map(({ outcome }) => outcome), rig.sent], [['cancelled', 'rate_limited'], []]);
+  });
+
+  it('counts against the rate limit even if it names no tool, or only forwards', async () => {
+    const rig = await openPipeline({ ...UNATTENDED, limits: { callsPerMinute: 1 } });
+    const unknown = async () => outcomeOf(await rig.gateway.call('ordr', {}, contextOf()));
+    const results = [await unknown(), await unknown()];
+    rig.change({ forwards: true });
+    for (let n = 0; n < 3; n++) results.push(await rig.call({ nothing: n }));
+    assert.deepEqual(
+      results.map(({ outcome }) => outcome),
+      ['unknown_tool', 'rate_limited', 'invalid', 'invalid', 'rate_limited'],
+    );
+  });
+
+  it('cannot fill the log from past the rate limit', async () => {
+    const rig = await openPipeline({ ...UNATTENDED, limits: { callsPerMinute: 1 } });
+    for (let n = 0; n < MAX_LOGGED_RATE_REFUSALS + 10; n++) await rig.call();
+    assert.equal((await rig.call()).outcome, 'rate_limited');
+    assert.equal((await rig.rows()).length, 1 + MAX_LOGGED_RATE_REFUSALS);
+  });
+
+  it('is not sent for a key that was revoked while the request was on its way', async () => {
+    const rig = await openPipeline(UNATTENDED);
+    rig.isKeyValid = false;
+    assert.deepEqual([(await rig.call()).outcome, rig.sent], ['denied', []]);
   });
 });
 

@@ -56,16 +56,19 @@ describe('the rate limit', () => {
 describe('the validation step', () => {
   const tool = { name: 'order', inputSchema: ITEM, effect: 'write' } as const;
 
-  it('names each wrong argument', () => {
-    assert.throws(() => validate(tool, { item: [], pin: {} }), {
+  it('names each wrong argument', async () => {
+    await assert.rejects(validate(tool, { item: [], pin: {} }), {
       outcome: 'invalid',
       message: /item[^]*pin/,
     });
   });
 
-  it('refuses the mask in a write, but not in a read', () => {
-    assert.throws(() => validate(tool, { item: `a ${MASK}` }), { outcome: 'invalid', message: /item holds/ });
-    assert.deepEqual(validate({ ...tool, effect: 'read' }, { item: MASK }), { item: MASK });
+  it('refuses the mask in a write, but not in a read', async () => {
+    await assert.rejects(validate(tool, { item: `a ${MASK}` }), {
+      outcome: 'invalid',
+      message: /item holds/,
+    });
+    assert.deepEqual(await validate({ ...tool, effect: 'read' }, { item: MASK }), { item: MASK });
   });
 });
 
@@ -147,30 +150,33 @@ describe('the hold', () => {
 
 describe('the verification step', () => {
   const reply = { ...success('{"total":-5}'), value: () => ({ total: -5 }) };
-  const verified = (verifier: Partial<Verifier>, execution: Execution = reply) => {
+  const verified = async (verifier: Partial<Verifier>, execution: Execution = reply) => {
     const verifiers = [
       { name: 'total', onFailure: 'block', assert: 'result.total > `0`', ...verifier } as const,
     ];
     const tool = { name: 'order', inputSchema: {}, effect: 'write', verifiers } as const;
-    const { outcome, content } = verify({ tool, args: {} }, execution);
+    const { outcome, content } = await verify({ tool, args: {} }, execution);
     return `${outcome}: ${textOf(content)}`;
   };
 
-  it('passes a good result, and an error, untouched', () => {
-    assert.equal(verified({ assert: 'result.total < `0`' }), 'ok: {"total":-5}');
-    assert.equal(verified({}, { ...reply, outcome: 'upstream_error' }), 'upstream_error: {"total":-5}');
+  it('passes a good result, and an error, untouched', async () => {
+    assert.equal(await verified({ assert: 'result.total < `0`' }), 'ok: {"total":-5}');
+    assert.equal(await verified({}, { ...reply, outcome: 'upstream_error' }), 'upstream_error: {"total":-5}');
   });
 
-  it('adds a warning to the result', () =>
-    assert.match(verified({ onFailure: 'warn' }), /^ok: {"total":-5}\nWarning/));
+  it('adds a warning to the result', async () =>
+    assert.match(await verified({ onFailure: 'warn' }), /^ok: {"total":-5}\nWarning/));
 
-  it('withholds a blocked result, and says that the write did happen', () => {
-    assert.match(verified({}), /^blocked: The write did happen/);
-    assert.doesNotMatch(verified({}), /-5/);
+  it('withholds a blocked result, and says that the write did happen', async () => {
+    assert.match(await verified({}), /^blocked: The write did happen/);
+    assert.doesNotMatch(await verified({}), /-5/);
   });
 
-  it('blocks a result that cannot be read', () => {
-    assert.match(verified({}, { ...reply, value: () => JSON.parse('{') }), /^blocked: The write did happen/);
+  it('blocks a result that cannot be read', async () => {
+    assert.match(
+      await verified({}, { ...reply, value: () => JSON.parse('['.repeat(600) + ']'.repeat(600)) }),
+      /^blocked: The write did happen/,
+    );
   });
 });
 
