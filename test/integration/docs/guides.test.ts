@@ -1,0 +1,162 @@
+import assert from 'node:assert/strict';
+import { cpSync, readFileSync } from 'node:fs';
+import { get } from 'node:https';
+import { join } from 'node:path';
+import { parse } from 'jsonc-parser';
+import { startShop } from '../../../examples/shop/server.mjs';
+import { openApi } from '../../support/api.ts';
+import { npmPackages } from '../../support/cache.ts';
+import { defer } from '../../support/cleanup.ts';
+import { exampleShop } from '../../support/example-shop.ts';
+import { blocksOf, commandsOf, namesIn, PAGES, proseOf, spansOf, tableOf } from '../../support/manual.ts';
+import { startNginx } from '../../support/nginx.ts';
+import { startPostgres } from '../../support/postgres.ts';
+import { execute, freePort, isListening } from '../../support/processes.ts';
+import { needProgram } from '../../support/programs.ts';
+import { serverAt } from '../../support/server.ts';
+import { ADMIN_KEY, AGENT_KEY, PROJECT_ROOT, scratchWorkspace } from '../../support/workspace.ts';
+import { follow, shellIn } from './reader.ts';
+
+const exampleIn = (page: string) => parse(blocksOf(page, 'jsonc')[0]!);
+const agreeing = (shell: ReturnType<typeof shellIn>) => (line: string) =>
+  shell.runAtTerminal(line, [[/Accept \d+ change/, 'y']]);
+
+/** The page's own nginx settings, with this machine's addresses and a certificate made for the test. */
+async function proxyAsDocumented(context: Mocha.Context, folder: string, replicaPort: number) {
+  const [cert, key] = [join(folder, 'forge.pem'), join(folder, 'forge.key')];
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=forge.example.com';
+  await execute(await needProgram(context, 'openssl'), [...request.split(' '), '-keyout', key, '-out', cert]);
+  const { port } = await startNginx(context, (listenOn) =>
+    blocksOf('docs/team.md', 'nginx')[0]!
+      .replace(/server [\d.]+:\d+/g, `server 127.0.0.1:${replicaPort}`)
+      .replace('listen 443', `listen 127.0.0.1:${listenOn}`)
+      .replaceAll('/etc/ssl', folder),
+  );
+  return (path: string, token: string) =>
+    new Promise((resolve, reject) => {
+      const headers = { host: 'forge.example.com', authorization: `Bearer ${token}` };
+      const options = { host: '127.0.0.1', port, path, headers, ca: readFileSync(cert), agent: false };
+      get(options, (response) => resolve(response.resume().statusCode)).on('error', reject);
+    });
+}
+
+const GUIDES: Record<string, (page: string, context: Mocha.Context) => Promise<void>> = {
+  async 'examples/shop/README.md'(page) {
+    const shop = await startShop({ port: 0 });
+    defer(shop.close);
+    const space = scratchWorkspace({ 'forge.config.local.json': { api: { baseUrl: shop.url } } });
+    cpSync(join(PROJECT_ROOT, 'examples/shop'), space.root, { recursive: true });
+    const [shell, server] = [shellIn(space), await space.serve()];
+    const approve = async () => server.control('approvals.approve', { id: (await server.nextApproval()).id });
+    await follow(page, shell.run, [
+      [/ trust$/, agreeing(shell)],
+      [/ call delete/, (line) => Promise.all([shell.run(line), approve()])],
+    ]);
+    const { calls } = await server.control('log', {});
+    assert.deepEqual(
+      calls.map((call) => `${call.tool_name} ${call.outcome}`),
+      ['delete_order ok', 'get_order ok'],
+    );
+  },
+
+  async 'docs/clients.md'(page) {
+    const space = await exampleShop();
+    const shell = shellIn(space);
+    await follow(page, shell.run, [[/ watch$/, (line) => shell.runUntil(line, /Watching|Waiting/i)]]);
+    for (const client of namesIn(page, 'Client')) await space.run('register', client);
+  },
+
+  async 'docs/servers.md'(page) {
+    const name = '@modelcontextprotocol/server-filesystem';
+    const script = join(await npmPackages(`${name}@2026.8.31`), name, 'dist/index.js');
+    const config = exampleIn(page);
+    config.servers.files = { command: process.execPath, args: [script, config.servers.files.args.at(-1)] };
+    const space = scratchWorkspace({ 'forge.config.json': config, 'docs/note.txt': 'Ring twice' });
+    const shell = shellIn(space);
+    await follow(page, shell.run, [[/ trust$/, agreeing(shell)]]);
+    const path = space.path('docs/note.txt');
+    assert.match(await space.run('call', 'files_read_text_file', JSON.stringify({ path })), /Ring twice/);
+  },
+
+  async 'docs/team.md'(page, context) {
+    const space = await exampleShop();
+    const port = await freePort();
+    const shell = shellIn(space, {
+      'postgres://forge:PASSWORD@db.example.com/forge': await (await startPostgres(context)).createDatabase(),
+      'FORGE_MCP_KEY=…': `FORGE_MCP_KEY=${AGENT_KEY}`,
+      'FORGE_ADMIN_KEY=…': `FORGE_ADMIN_KEY=${ADMIN_KEY}`,
+      'SHOP_TOKEN=…': 'SHOP_TOKEN=demo-token',
+      '0.0.0.0': '127.0.0.1',
+      '8700': String(port),
+    });
+    const tokens: string[] = [];
+    await follow(page, shell.run, [
+      [/ keys add/, async (line) => tokens.push(JSON.parse(await shell.run(`${line} --json`)).token)],
+      [/ serve /, (line) => shell.start(line).waitFor('the replica listened', () => isListening(port))],
+    ]);
+    const [deciding, calling] = tokens;
+    const agent = await serverAt(`http://127.0.0.1:${port}`).connect({ key: calling });
+    assert.equal((await agent.call('get_order', { id: 1003 })).outcome, 'ok');
+    const statusOf = await proxyAsDocumented(context, space.home, port);
+    for (const route of namesIn(page, 'Route')) assert.equal(await statusOf(route, deciding!), 200, route);
+  },
+};
+
+describe('the guides', function () {
+  this.timeout(120_000);
+  before(async function () {
+    await needProgram(this, 'tmux');
+  });
+
+  for (const [page, guide] of Object.entries(GUIDES)) {
+    it(`can be followed: ${page}`, function () {
+      return guide(page, this);
+    });
+  }
+
+  it('are, with the pages of the two tests beside this, all that hold commands', () => {
+    const others = ['README.md', 'docs/contributing.md', 'docs/performance.md', 'docs/commands.md'];
+    const withCommands = PAGES.filter((page) => commandsOf(page).length > 0);
+    assert.deepEqual(new Set(withCommands), new Set([...Object.keys(GUIDES), ...others]));
+  });
+
+  it('show a tool file that makes the request they say', async () => {
+    const space = await exampleShop();
+    space.write('forge/tools/update_order.json', blocksOf('docs/tools.md', 'jsonc')[0]);
+    const [given, target, body] = spansOf(/^The arguments .*/m.exec(proseOf('docs/tools.md'))![0]);
+    await space.run('promote', 'update_order');
+    const { request } = await space.json('call', 'update_order', given!, '--dry-run');
+    const lines = request.trim().split('\n');
+    assert.equal(lines[0].replace(/http:\S+\/v1/, ''), target);
+    assert.deepEqual(JSON.parse(request.slice(request.indexOf('{'))), JSON.parse(body!));
+  });
+
+  it('show the names that drafts get', async () => {
+    const rows = tableOf('docs/tools.md', 'Operation').map((row) => row.map((cell) => spansOf(cell)[0]));
+    const paths = rows.map(([route, operationId]) => [route!.split(' ')[1], { get: { operationId } }]);
+    const space = scratchWorkspace({
+      'api.json': openApi(Object.fromEntries(paths)),
+      'forge.config.json': { api: { spec: 'api.json' } },
+    });
+    const { drafted } = await space.json('draft', '--all');
+    assert.deepEqual(new Set(drafted.map(({ name }) => name)), new Set(rows.map((row) => row[2])));
+  });
+
+  it('name the built-in tools that are served', async () => {
+    const space = scratchWorkspace({
+      'forge.config.json': { ...exampleIn('docs/terminals.md'), listing: 'search' },
+    });
+    await space.run('trust', '--yes');
+    const server = await space.serve();
+    const served = await Promise.all(
+      ['/mcp', '/mcp/workshop'].map(async (route) => (await server.connect({ route })).toolNames()),
+    );
+    const named = ['terminals', 'clients', 'forging'].flatMap(
+      (page) =>
+        proseOf(`docs/${page}.md`).match(
+          /(?<=`)(?:(?:terminal|forge|call|search)_\w*[a-z]|\w+_user)(?=[ `])/g,
+        ) ?? [],
+    );
+    assert.deepEqual(new Set(named), new Set(served.flat()));
+  });
+});

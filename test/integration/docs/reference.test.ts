@@ -1,0 +1,146 @@
+import assert from 'node:assert/strict';
+import { npmPackages } from '../../support/cache.ts';
+import { exampleShop } from '../../support/example-shop.ts';
+import { commandsOf, textOf } from '../../support/manual.ts';
+import { openAiServer } from '../../support/openai.ts';
+import { recordingApi } from '../../support/api.ts';
+import { freePort } from '../../support/processes.ts';
+import { needProgram } from '../../support/programs.ts';
+import { scratchWorkspace } from '../../support/workspace.ts';
+import { shellIn, type Steps } from './reader.ts';
+
+const PAGE = 'docs/commands.md';
+const DESCRIPTION = textOf('examples/shop/openapi.yaml');
+const FILES_SERVER = '@modelcontextprotocol/server-filesystem';
+const ORDER = { customerId: 2, items: [{ sku: 'BEAN-ETH', quantity: 4 }] };
+const QUESTIONS = [
+  { question: 'Where?', type: 'select', options: ['staging', 'live'] },
+  { question: 'Which regions?', type: 'multi-select', options: ['eu', 'us'] },
+  { question: 'Go ahead?', type: 'confirm' },
+];
+const HANDSHAKE = {
+  jsonrpc: '2.0',
+  id: 1,
+  method: 'initialize',
+  params: { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'reader', version: '1' } },
+};
+
+/** The example shop with a server, a model and another MCP server, and what each example needs to have happened. */
+async function openShop() {
+  const space = await exampleShop();
+  const model = await openAiServer(({ texts, tools }) =>
+    tools.includes('get_order') && texts.at(-1)!.includes('Where')
+      ? [{ tool: 'get_order', input: { id: 7 } }]
+      : ['Tell me more.'],
+  );
+  const script = `${await npmPackages(`${FILES_SERVER}@2026.8.31`)}/${FILES_SERVER}/dist/index.js`;
+  space.write('order.json', ORDER);
+  space.write('forge/evals/get_order.json', {
+    shouldPick: [{ prompt: 'Where is order 7?' }],
+    shouldNotPick: [],
+  });
+  space.write('forge.config.local.json', {
+    approvals: { holdSeconds: 0 },
+    model: { baseUrl: model.baseUrl, name: 'scripted' },
+    servers: { files: { command: process.execPath, args: [script, 'forge'] } },
+  });
+  await space.run('trust', '--yes');
+  const server = await space.serve();
+  const agent = await server.connect();
+  const shell = shellIn(space, { '~/shop': space.root, '1042': '1003' });
+  const withId = (line: string, id: string) => line.replace(/\b[0-9a-f]{4}\b/, id.slice(0, 8));
+
+  let agents = 0;
+  async function decide(line: string) {
+    // A key of its own, so that no earlier grant covers the call.
+    const { token } = await server.control('keys.add', { name: `agent-${++agents}` });
+    const { pendingId } = await (await server.connect({ key: token })).call('create_order', ORDER);
+    await shell.run(withId(line, pendingId!));
+    assert.deepEqual(await server.approvals(), []);
+  }
+
+  async function answer(line: string) {
+    const isTyped = !line.includes('[');
+    const questions = isTyped ? [{ question: 'Which name?' }] : QUESTIONS;
+    const real = withId(line, (await agent.call('ask_user', { questions })).pendingId!);
+    await (isTyped ? shell.runAtTerminal(real, [[/◆ +Which name/, 'shop', 'Enter']]) : shell.run(real));
+    assert.deepEqual(await server.questions(), []);
+  }
+
+  async function bridge(line: string) {
+    const running = shell.start(line);
+    running.child.stdin.write(`${JSON.stringify(HANDSHAKE)}\n`);
+    await running.waitFor('the handshake', () => running.output().includes('serverInfo'));
+    running.child.stdin.end();
+    assert.equal((await running.ended).code, 0);
+  }
+
+  async function initialise(line: string) {
+    const service = await recordingApi(({ url }) =>
+      url === '/openapi.yaml' ? { body: DESCRIPTION.replace('http://127.0.0.1:3000', '') } : { status: 404 },
+    );
+    const described = DESCRIPTION.replace('http://127.0.0.1:3000', service.url);
+    const empty = scratchWorkspace({ 'openapi.yaml': described, 'billing.json': described });
+    await shellIn(empty).run(line.replace(/http:\/\/localhost:\d+/, service.url));
+    assert.ok(empty.read('forge.config.json').includes(service.url));
+  }
+
+  const unserved = await exampleShop();
+  const elsewhere = shellIn(unserved, { '8700': String(await freePort()) });
+  const editing = (change: () => unknown) => async (line: string) => {
+    await change();
+    await (line.endsWith(' trust')
+      ? shell.runAtTerminal(line, [[/Accept \d+ change/, 'y']])
+      : shell.run(line));
+  };
+  const editTool = () => space.edit('forge/tools/get_order.json', (tool) => (tool.description += ' Again.'));
+  const promoteAll = async () => {
+    await server.control('draft', { all: true });
+    await server.control('promote', { all: true });
+  };
+  const addField = () =>
+    space.write('openapi.yaml', DESCRIPTION.replace('required: [customerId, items]', 'required: [items]'));
+
+  const steps: Steps = [
+    [/ init /, initialise],
+    [/ update$/, editing(() => promoteAll().then(addField))],
+    [/ chat/, async (line) => assert.match(await shell.run(line, 'I need overdue orders\n'), /Tell me more/)],
+    [/ serve/, (line) => elsewhere.runUntil(line, /http:\/\/127/)],
+    [/ stop$/, (line) => unserved.serve().then(({ ended }) => Promise.all([ended, elsewhere.run(line)]))],
+    [/ stdio/, bridge],
+    [/ approvals watch/, (line) => shell.runUntil(line, /Watching|Waiting/i)],
+    [/ approvals (approve|deny)/, decide],
+    [/ approvals answer/, answer],
+    [
+      / approvals revoke/,
+      async (line) => {
+        await decide('forge-mcp approvals approve 0000 --for 5');
+        await shell.run(withId(line, (await server.control('grants.list', {})).grants[0]!.id));
+      },
+    ],
+    [/ (trust|restore get_order)/, editing(editTool)],
+    [/ restore config/, editing(() => space.edit('forge.config.json', (config) => (config.redact = [])))],
+    [
+      / store import/,
+      (line) =>
+        shellIn(
+          scratchWorkspace({ 'forge.config.json': {}, 'forge-store.jsonl': space.read('forge-store.jsonl') }),
+        ).run(line),
+    ],
+  ];
+  return { space, server, shell, steps };
+}
+
+describe('the command reference', () => {
+  let shop: Awaited<ReturnType<typeof openShop>>;
+
+  before(async function () {
+    await needProgram(this, 'tmux');
+    shop = await openShop();
+  });
+
+  // In the page's order, in one workspace.
+  for (const line of new Set(commandsOf(PAGE))) {
+    it(line, () => (shop.steps.find(([pattern]) => pattern.test(line))?.[1] ?? shop.shell.run)(line));
+  }
+});
