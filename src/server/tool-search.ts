@@ -1,13 +1,12 @@
 import type { Entry } from '../registry/entry.ts';
 import type { Registry } from '../registry/registry.ts';
-import { documentOfTool } from '../registry/search/documents.ts';
 import { SearchIndex } from '../registry/search/index.ts';
 import { MAX_LISTED_TOOLS } from './limits.ts';
 
 /** Search over the promoted tools. The index is built on first use, and again only when they have changed. */
 export class ToolSearch {
   private promoted = new Map<string, Entry>();
-  private index?: SearchIndex;
+  private index?: Promise<SearchIndex>;
 
   constructor(private readonly registry: Registry) {
     registry.onChange(({ entries }) => {
@@ -30,10 +29,10 @@ export class ToolSearch {
     return listing === 'search' || (listing === 'auto' && this.promoted.size > MAX_LISTED_TOOLS);
   }
 
-  search(query: string, limit: number, filter?: (name: string) => boolean): Entry[] {
-    this.index ??= new SearchIndex(
-      [...this.promoted.values()].map(({ definition }) => documentOfTool(definition.tool)),
-    );
-    return this.index.search(query, { limit, filter }).flatMap(({ id }) => this.promoted.get(id) ?? []);
+  /** A tool that leaves service while the index is built is not among the hits. */
+  async search(query: string, limit: number, filter?: (name: string) => boolean): Promise<Entry[]> {
+    this.index ??= SearchIndex.ofTools([...this.promoted.values()].map(({ definition }) => definition.tool));
+    const index = await this.index;
+    return index.search(query, { limit, filter }).flatMap(({ id }) => this.promoted.get(id) ?? []);
   }
 }

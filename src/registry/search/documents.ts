@@ -38,6 +38,8 @@ export function documentOfTool(tool: Tool): SearchDocument {
   };
 }
 
+const isScalar = (value: unknown): boolean => typeof value !== 'object';
+
 /** Names and choices come first, so that the limit cuts only the notes. */
 function argumentTextOf(schema: JsonObject | undefined): string {
   if (!isJsonObject(schema?.properties)) return '';
@@ -47,7 +49,7 @@ function argumentTextOf(schema: JsonObject | undefined): string {
     names += `${name} `;
     if (!isJsonObject(property)) continue;
     const choices = isJsonObject(property.items) ? property.items.enum : property.enum;
-    if (Array.isArray(choices)) names += `${choices.slice(0, 10).join(' ')} `;
+    if (Array.isArray(choices)) names += `${choices.slice(0, 10).filter(isScalar).join(' ')} `;
     if (typeof property.description === 'string') {
       notes += `${property.description.slice(0, MAX_ARGUMENT_NOTE_CHARACTERS)} `;
     }

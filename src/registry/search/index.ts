@@ -1,5 +1,7 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { compareText } from '../../domain/text.ts';
-import type { SearchDocument } from './documents.ts';
+import type { Tool } from '../../domain/tool.ts';
+import { documentOfTool, type SearchDocument } from './documents.ts';
 import { lookupsFor } from './lookups.ts';
 import { Postings } from './postings.ts';
 import { parseQuery, type Query } from './query.ts';
@@ -21,15 +23,28 @@ export interface SearchOptions {
 /** So many of the best matches get their look-up, which is ranked right after them. */
 const LEADERS = 3;
 const MOST_LOOKUPS = 2;
+/** About five milliseconds of work. */
+const TOOLS_PER_TURN = 100;
 
 /** Ranks tools for a request in everyday words. The same catalogue and query always give the same order. */
 export class SearchIndex {
-  private readonly documents: readonly SearchDocument[];
-  private readonly postings: Postings;
+  private readonly documents: SearchDocument[] = [];
+  private readonly postings = new Postings();
 
   constructor(documents: readonly SearchDocument[]) {
-    this.documents = documents.toSorted((a, b) => compareText(a.id, b.id));
-    this.postings = new Postings(this.documents);
+    for (const document of documents.toSorted((a, b) => compareText(a.id, b.id))) this.add(document);
+    this.postings.weighTitles();
+  }
+
+  /** Builds it a little at a time, so that a server with thousands of tools goes on answering. */
+  static async ofTools(tools: readonly Tool[]): Promise<SearchIndex> {
+    const index = new SearchIndex([]);
+    for (const [position, tool] of tools.toSorted((a, b) => compareText(a.name, b.name)).entries()) {
+      index.add(documentOfTool(tool));
+      if ((position + 1) % TOOLS_PER_TURN === 0) await breathe();
+    }
+    index.postings.weighTitles();
+    return index;
   }
 
   search(text: string, { limit, filter = () => true }: SearchOptions): Hit[] {
@@ -49,6 +64,11 @@ export class SearchIndex {
       id: idAt(position),
       score: scoreAt(best[rank] ?? best.at(-1) ?? -1),
     }));
+  }
+
+  private add(document: SearchDocument): void {
+    this.documents.push(document);
+    this.postings.add(document);
   }
 
   private withLookups(best: number[], query: Query, isAllowed: (position: number) => boolean): number[] {

@@ -41,19 +41,21 @@ export class Postings {
 
   /** Stemming is most of the work, and a catalogue repeats its words. */
   private readonly byWord = new Map<string, Posting | null>();
+  /** The terms of each document's title, with their slots in the postings, until they are weighed. */
+  private readonly titles: (readonly [Posting, number])[][] = [];
 
-  constructor(documents: readonly SearchDocument[]) {
-    const titles = documents.map((document, position) => this.add(document, position));
-    titles.forEach((title) => {
-      const rarities = title.map(([posting]) => rarityOf(posting, documents.length));
+  /** Ends the adding, since a term's share of a title depends on how rare it is in all documents. */
+  weighTitles(): void {
+    for (const title of this.titles.splice(0)) {
+      const rarities = title.map(([posting]) => rarityOf(posting, this.shapes.length));
       const total = rarities.reduce((sum, rarity) => sum + rarity, 0);
       title.forEach(([posting, slot], index) => (posting.titleShares[slot] = (rarities[index] ?? 0) / total));
-    });
+    }
     this.byWord.clear();
   }
 
-  /** Returns the terms of the document's title, each with its slot in the posting. */
-  private add(document: SearchDocument, position: number): (readonly [Posting, number])[] {
+  add(document: SearchDocument): void {
+    const position = this.shapes.length;
     const text = document.description.slice(0, MAX_DESCRIPTION_CHARACTERS).replace(MARKUP, '').trim();
     const summaryEnd = SUMMARY_END.exec(text)?.index ?? text.length;
     const summaryText = text.slice(0, summaryEnd);
@@ -75,9 +77,8 @@ export class Postings {
     // A query says "my" where a title says "of the current user".
     const callerWords = wordsOf(CALLER_IN_SUMMARY.exec(summaryText)?.[0] ?? '');
     const aboutCaller = callerWords.map((word) => this.postingOf(word));
-    return [...title]
-      .filter((posting) => !posting.isPlainVerb && !aboutCaller.includes(posting))
-      .map((posting) => [posting, posting.documents.length - 1]);
+    const terms = [...title].filter((posting) => !posting.isPlainVerb && !aboutCaller.includes(posting));
+    this.titles.push(terms.map((posting) => [posting, posting.documents.length - 1]));
   }
 
   /** A word counts once in a field, however often it is repeated. */

@@ -79,7 +79,11 @@ async function search(
   caller: Caller,
 ): Promise<Execution> {
   const { resultBytes } = forge.registry.current.config.limits;
-  const hits = forge.search.search(query, Math.min(Math.floor(limit), MAX_RESULTS), filterFor(forge, caller));
+  const hits = await forge.search.search(
+    query,
+    Math.min(Math.floor(limit), MAX_RESULTS),
+    filterFor(forge, caller),
+  );
   if (hits.length === 0) {
     const advice = query.trim() ? 'No tool matches. Try other words.' : 'Say what you want to do.';
     const note = `${advice}\n${overviewFor(forge, caller, resultBytes / 2)}`;

@@ -5,7 +5,7 @@ import { baseRating } from '../../gateway/risk.ts';
 import { summaryOf, type Entry } from '../../registry/entry.ts';
 import { evidenceStateOf } from '../../registry/evidence.ts';
 import { exposuresOf } from '../../registry/exposure.ts';
-import { planPromotion, promote } from '../../registry/promote.ts';
+import { planPromotion, promote, revisedTools } from '../../registry/promote.ts';
 import type { Registry } from '../../registry/registry.ts';
 import { retire } from '../../registry/retire.ts';
 import { inspectTool } from '../inspect-tool.ts';
@@ -47,7 +47,7 @@ export const toolHandlers: Handlers<
   search: {
     role: 'viewer',
     async run({ query, limit }, { forge: { search, registry } }) {
-      const tools = search.search(query, limit).map((entry) => ({
+      const tools = (await search.search(query, limit)).map((entry) => ({
         ...summarize(entry, registry),
         description: entry.definition.tool.description,
       }));
@@ -71,6 +71,7 @@ export const toolHandlers: Handlers<
       return {
         promoted: tools.map(({ definition }) => definition.tool.name),
         refused,
+        revised: revisedTools(registry.current),
         exposures: config && exposuresOf(config),
       };
     },
