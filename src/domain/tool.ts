@@ -75,9 +75,14 @@ export function servedDescription({ description, triggerPhrases = [] }: Tool): s
   return `${description}\nFor requests like: ${triggerPhrases.map((phrase) => JSON.stringify(phrase)).join(', ')}`;
 }
 
-/** Names that Forge's own tools have, and no tool file may take. */
+/** Names that no tool file may take: those of Forge's own tools, and of Windows's devices. */
 export function isReservedName(name: string): boolean {
-  return RESERVED_NAME.test(name);
+  return RESERVED_NAME.test(name) || isDeviceName(name);
+}
+
+/** Git on Windows cannot check out a repository that holds a file of such a name. */
+export function isDeviceName(name: string): boolean {
+  return /^(?:con|prn|aux|nul|com\d|lpt\d)$/.test(name);
 }
 
 const RESERVED_NAME =

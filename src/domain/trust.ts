@@ -54,6 +54,10 @@ export const changeSchema = z.object({
   /** Both sides as text, with hidden characters spelt out. `before` is empty for something new. */
   before: z.string(),
   after: z.string(),
+  /** What a reader should not miss in it, such as orders to the model. It can still be accepted. */
+  caution: z.string().optional(),
+  /** Whether the edit can be undone by putting the accepted content back. */
+  restorable: z.boolean(),
   /** Why it cannot be accepted as it stands. */
   problem: z.string().optional(),
 });

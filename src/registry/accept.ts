@@ -1,5 +1,7 @@
 import type { Config } from '../domain/config.ts';
 import type { LockEntry } from '../domain/lock.ts';
+import type { AuditEntry } from '../domain/trust.ts';
+import { auditEntry } from '../store/audit.ts';
 import type { Store } from '../store/store.ts';
 import { stampedBy, withVersion } from './acceptance.ts';
 import type { Definition } from './fingerprint.ts';
@@ -11,15 +13,10 @@ export interface Acceptance extends Pick<LockEntry, 'baseline' | 'evidence'> {
   readonly definition: Definition;
 }
 
-export async function audit(store: Store, author: string, action: string, subject: string): Promise<void> {
-  await store.audit.append({ at: new Date().toISOString(), author, action, subject });
-}
-
 /** Grants end with the settings that they were given under: the same tool may now reach another server. */
 export async function acceptConfig(store: Store, config: Config, author: string): Promise<void> {
   await store.grants.deleteMany((await store.grants.list()).map(({ id }) => id));
-  await store.configs.put(CONFIG_ID, { config, ...stampedBy(author) });
-  await audit(store, author, 'trust', 'config');
+  await store.configs.put(CONFIG_ID, { config, ...stampedBy(author) }, auditEntry(author, 'trust', 'config'));
 }
 
 /** The lock file is written first: while it says `retired`, the store would be revoked again. */
@@ -27,7 +24,7 @@ export async function acceptTools(
   { root, store }: Registry,
   snapshot: Snapshot,
   acceptances: readonly Acceptance[],
-  author: string,
+  decision: AuditEntry,
 ): Promise<void> {
   if (acceptances.length === 0) return;
   const lock = readLock(root);
@@ -41,9 +38,9 @@ export async function acceptTools(
     });
     const file = snapshot.entries.get(tool.name)?.file;
     const textHash = file?.definition?.fingerprint === fingerprint ? file.textHash : undefined;
-    const version = { tool, verifiers, fingerprint, textHash, ...stampedBy(author) };
+    const version = { tool, verifiers, fingerprint, textHash, ...stampedBy(decision.author) };
     return [tool.name, withVersion(snapshot.accepted.get(tool.name), version)] as const;
   });
   writeLock(root, lock);
-  await store.tools.putMany(accepted);
+  await store.tools.putMany(accepted, decision);
 }

@@ -45,10 +45,11 @@ export function originOf({ mcpRouting: routing }: Tool): Pick<ToolSummary, 'api'
     : { api: routing.server, method: 'MCP', endpoint: `${routing.server}/${routing.tool}` };
 }
 
-export function summaryOf({
-  name,
-  state,
-  definition,
-}: Entry): Omit<ToolSummary, 'risk' | 'hasRevision' | 'evidence'> {
-  return { name, state, ...originOf(definition.tool), file: toolFile(name) };
+export function needsTrust({ state, lock }: Entry): boolean {
+  return state === 'quarantined' || (state !== 'promoted' && lock?.state === 'promoted');
+}
+
+export function summaryOf(entry: Entry): Omit<ToolSummary, 'risk' | 'hasRevision' | 'evidence'> {
+  const { name, state, definition } = entry;
+  return { name, state, ...originOf(definition.tool), file: toolFile(name), needsTrust: needsTrust(entry) };
 }

@@ -4,12 +4,14 @@ import type { Config } from '../domain/config.ts';
 import { describe, ForgeError, messageOf } from '../domain/errors.ts';
 import type { Evals } from '../domain/evals.ts';
 import { didYouMean } from '../domain/text.ts';
+import { auditEntry } from '../store/audit.ts';
 import { writeJson } from '../workspace/atomic.ts';
 import { CONFIG_FILE, evalsFile, revisionFile } from '../workspace/layout.ts';
-import { acceptConfig, acceptTools, audit, type Acceptance } from './accept.ts';
+import { acceptConfig, acceptTools, type Acceptance } from './accept.ts';
 import { evalsConflict } from './evidence.ts';
 import { define, type Definition } from './fingerprint.ts';
 import { stampOf } from './folder.ts';
+import { hazardsOf } from './hazards.ts';
 import { readLock } from './lock-file.ts';
 import type { Registry, Snapshot } from './registry.ts';
 import { readRevision, writeDefinition } from './tool-files.ts';
@@ -49,11 +51,14 @@ export function planPromotion(
   for (const name of names === 'all' ? candidatesOf(snapshot) : new Set(names)) {
     try {
       const promotable = promotableOf(root, snapshot, name);
-      const lock = snapshot.files.lock.get(name);
-      const isUntouchedDraft =
-        lock?.state === 'candidate' && lock.fingerprint === promotable.definition.fingerprint;
-      const problems = inspect(promotable.definition, firstConfig ?? snapshot.config, isUntouchedDraft);
       refuseIfEvalsEdited(root, promotable);
+      const { definition } = promotable;
+      const lock = snapshot.files.lock.get(name);
+      const isUntouchedDraft = lock?.state === 'candidate' && lock.fingerprint === definition.fingerprint;
+      const problems = [
+        ...inspect(definition, firstConfig ?? snapshot.config, isUntouchedDraft),
+        ...hazardsOf(definition.tool),
+      ];
       if (problems.length > 0) refused.push({ name, reason: problems.join(' ') });
       else tools.push(promotable);
     } catch (error) {
@@ -76,7 +81,8 @@ export async function promote(
     if (basis) for (const tool of tools) refuseIfOvertaken(tool, basis, snapshot);
     for (const tool of tools) refuseIfEvalsEdited(root, tool);
     if (config && !snapshot.isConfigAccepted) await acceptConfig(store, config, author);
-    await acceptTools(registry, snapshot, tools, author);
+    const names = tools.map(({ definition }) => definition.tool.name);
+    await acceptTools(registry, snapshot, tools, auditEntry(author, 'promote', names.join(', ')));
     for (const { definition, revision } of tools) {
       if (!revision) continue;
       const { name } = definition.tool;
@@ -85,7 +91,6 @@ export async function promote(
       const path = join(root, revisionFile(name));
       if (revision.stamp === undefined || revision.stamp === stampOf(path)) rmSync(path, { force: true });
     }
-    await audit(store, author, 'promote', tools.map(({ definition }) => definition.tool.name).join(', '));
   });
 }
 
@@ -136,6 +141,11 @@ function candidatesOf({ entries, files }: Snapshot): string[] {
   return files.tools
     .map(({ name }) => name)
     .filter((name) => (entries.get(name)?.state ?? 'candidate') === 'candidate');
+}
+
+/** The served tools whose revision waits. Each replaces what a person accepted, so it is promoted only by name. */
+export function revisedTools({ entries, files }: Snapshot): string[] {
+  return [...files.revisions].filter((name) => entries.get(name)?.state === 'promoted');
 }
 
 function promotableOf(root: string, { entries, files }: Snapshot, name: string): Promotable {

@@ -1,11 +1,13 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Config } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import type { Change } from '../domain/trust.ts';
 import { writeAtomic, writeJson } from '../workspace/atomic.ts';
 import { CONFIG_FILE, LOCAL_CONFIG_FILE, verifiersFile } from '../workspace/layout.ts';
 import type { Registry } from './registry.ts';
-import { chosenSettings } from './review.ts';
+import { chosenSettings, isRestorable, isSameConfig } from './review.ts';
+import { readSettings } from './settings.ts';
 import { writeDefinition } from './tool-files.ts';
 
 /** Puts the accepted content back in place of an edit. Returns the folder that keeps the edited files. */
@@ -21,31 +23,47 @@ export function restore(
       if (existsSync(join(root, one))) cpSync(join(root, one), join(keptAt, one), { dereference: true });
   };
 
-  return registry.change(({ config, entries, skills }) => {
-    const entry = entries.get(name);
-    if (before === '' && kind !== 'skill') {
-      throw new ForgeError('conflict', 'No version of it was ever accepted, so there is none to put back.', {
-        file,
-      });
-    }
+  return registry.change((snapshot) => {
+    if (!isRestorable({ kind, name }, snapshot)) throw nothingToRestore(file, before);
+    const entry = snapshot.entries.get(name);
     if (kind === 'config') {
       keep(CONFIG_FILE, LOCAL_CONFIG_FILE);
-      writeJson(join(root, CONFIG_FILE), chosenSettings(config));
-      rmSync(join(root, LOCAL_CONFIG_FILE), { force: true });
+      restoreSettings(root, snapshot.config);
     } else if (kind === 'skill') {
       keep(file);
-      const text = skills.get(name);
+      const text = snapshot.skills.get(name);
       if (text === undefined) rmSync(join(root, file), { force: true });
       else writeAtomic(join(root, file), text);
-    } else if (entry?.state === 'quarantined' && !entry.accepted?.upstreamChange) {
+    } else if (entry) {
       keep(file, verifiersFile(name));
       writeDefinition(root, entry.definition);
-    } else {
-      throw new ForgeError('conflict', 'The change is not in its file, so there is nothing to put back.', {
-        file,
-        fix: 'Trust the change, or retire the tool.',
-      });
     }
     return keptAt;
+  });
+}
+
+/** Where only the local file was edited, the committed one keeps its comments. */
+function restoreSettings(root: string, accepted: Config): void {
+  rmSync(join(root, LOCAL_CONFIG_FILE), { force: true });
+  if (!holdsSettings(root, accepted)) writeJson(join(root, CONFIG_FILE), chosenSettings(accepted));
+}
+
+function holdsSettings(root: string, accepted: Config): boolean {
+  try {
+    const config = readSettings(root);
+    return config !== undefined && isSameConfig(config, accepted);
+  } catch {
+    return false;
+  }
+}
+
+function nothingToRestore(file: string, before: string): ForgeError {
+  if (before === '') {
+    const message = 'No version of it was ever accepted, so there is none to put back.';
+    return new ForgeError('conflict', message, { file });
+  }
+  return new ForgeError('conflict', 'The change is not in its file, so there is nothing to put back.', {
+    file,
+    fix: 'Trust the change, or retire the tool.',
   });
 }

@@ -1,6 +1,6 @@
 import { ForgeError, problemOf } from '../domain/errors.ts';
 import { didYouMean } from '../domain/text.ts';
-import { audit } from './accept.ts';
+import { auditEntry } from '../store/audit.ts';
 import { revoked } from './acceptance.ts';
 import { readLock, writeLock } from './lock-file.ts';
 import type { Registry, Snapshot } from './registry.ts';
@@ -11,8 +11,10 @@ export function retire(registry: Registry, names: readonly string[], author: str
   return registry.change(async (snapshot) => {
     const fingerprints = names.map((name) => [name, fingerprintOf(snapshot, name)] as const);
     // The store comes first, so that no damage to the lock file can keep a tool in service.
-    await store.tools.putMany(names.map((name) => [name, revoked(name)]));
-    await audit(store, author, 'retire', names.join(', '));
+    await store.tools.putMany(
+      names.map((name) => [name, revoked(name)]),
+      auditEntry(author, 'retire', names.join(', ')),
+    );
     try {
       const lock = readLock(root);
       for (const [name, fingerprint] of fingerprints)

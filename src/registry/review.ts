@@ -1,13 +1,15 @@
 import { DEFAULT_CONFIG, type Config } from '../domain/config.ts';
 import { describe, messageOf } from '../domain/errors.ts';
 import { canonicalJson } from '../domain/json.ts';
+import { isAtLeast, riskOfMethod } from '../domain/risk.ts';
 import { revealHidden } from '../domain/text.ts';
-import { isServerTool, type ServerTool, type Tool } from '../domain/tool.ts';
+import { isHttpTool, isServerTool, type ServerTool, type Tool } from '../domain/tool.ts';
 import type { Change } from '../domain/trust.ts';
 import { CONFIG_FILE, toolFile } from '../workspace/layout.ts';
 import { skillFile } from './checkout.ts';
 import { originOf, type Entry } from './entry.ts';
 import { define, sha256, type Definition } from './fingerprint.ts';
+import { hazardsOf } from './hazards.ts';
 import type { Inspector } from './promote.ts';
 import { readable, readableDefinition } from './readable.ts';
 import type { Snapshot } from './registry.ts';
@@ -22,25 +24,49 @@ export interface Reviewed extends Change {
   readonly removes?: boolean;
 }
 
-type Unnamed = Omit<Reviewed, 'id'>;
+type Unnamed = Omit<Reviewed, 'id' | 'restorable'>;
 
 /** All that differs between the files and what was accepted. A team's checkout `publishes` its removals too. */
 export function reviewChanges(snapshot: Snapshot, inspect: Inspector, publishes: boolean): Reviewed[] {
   const config = snapshot.files.config ?? snapshot.config;
   const tools = [...snapshot.entries.values()].flatMap((entry) => toolChange(entry, publishes) ?? []);
   const inspected = tools.map((change) => {
-    const problems = change.definition ? inspect(change.definition, config, false) : [];
-    return problems.length > 0 ? { ...change, problem: problems.join(' ') } : change;
+    if (!change.definition) return change;
+    const problem = inspect(change.definition, config, false).join(' ') || undefined;
+    const { tool } = change.definition;
+    const cautions = [change.caution ?? [], underrating(tool), hazardsOf(tool)].flat();
+    return { ...change, problem, caution: cautions.join(' ') || undefined };
   });
   return [
     ...configChange(snapshot),
     ...inspected,
     ...(publishes ? removals(snapshot) : []),
     ...skillChanges(snapshot),
-  ].map((change) => ({
-    ...change,
-    id: `${change.kind}:${change.name}:${sha256(change.after).slice(0, 32)}`,
-  }));
+  ].map((change) => ({ ...change, id: idOf(change), restorable: isRestorable(change, snapshot) }));
+}
+
+function underrating(tool: Tool): string[] {
+  if (!isHttpTool(tool) || tool.risk === undefined) return [];
+  const { method } = tool.mcpRouting;
+  const usual = riskOfMethod(method);
+  return isAtLeast(tool.risk, usual)
+    ? []
+    : [`It is rated ${tool.risk}, and a ${method} is usually ${usual}.`];
+}
+
+/** It covers the content itself, since a hidden character and its spelling are shown alike. */
+function idOf({ kind, name, after, config, skill, definition }: Unnamed): string {
+  const content = canonicalJson([after, config, skill, definition?.fingerprint]);
+  return `${kind}:${name}:${sha256(content).slice(0, 32)}`;
+}
+
+export function isRestorable(
+  { kind, name }: Pick<Change, 'kind' | 'name'>,
+  { isConfigAccepted, entries }: Snapshot,
+): boolean {
+  if (kind !== 'tool') return kind === 'skill' || isConfigAccepted;
+  const entry = entries.get(name);
+  return entry?.state === 'quarantined' && !entry.accepted?.upstreamChange;
 }
 
 /** Without the settings that are at their default, so that a person reads only what was chosen. */
@@ -119,12 +145,12 @@ function toolChange(entry: Entry, publishes: boolean): Unnamed | undefined {
   }
   if (lock?.state !== 'promoted') return undefined;
   const { method, endpoint } = originOf(tool);
-  const mismatch =
-    lock.fingerprint === fingerprint ? '' : ' Its file differs from what the lock file records.';
-  return offering(
-    `${method} ${endpoint} is promoted in the lock file, but not accepted here.${mismatch}`,
-    file.definition,
-  );
+  const route = `${method} ${endpoint} (${tool.risk ?? 'unrated'})`;
+  return {
+    ...offering(`${route} is promoted in the lock file, but not accepted here.`, file.definition),
+    caution:
+      lock.fingerprint === fingerprint ? undefined : 'Its file differs from what the lock file records.',
+  };
 }
 
 /** A file that was pinned anew, as by a teammate's commit, is reviewed as any other edit. */

@@ -11,7 +11,7 @@ import { driftOf, updatedTool } from '../openapi/drift.ts';
 import { writeJson } from '../workspace/atomic.ts';
 import { revisionFile } from '../workspace/layout.ts';
 import type { Described } from './descriptions.ts';
-import type { Entry } from './entry.ts';
+import { needsTrust, type Entry } from './entry.ts';
 import type { Snapshot } from './registry.ts';
 
 interface Pinned {
@@ -44,7 +44,9 @@ export function coverage(
   const byRoute = toolsByRoute(snapshot);
   const withTool = (operation: Operation): ScannedOperation => {
     const entry = byRoute.get(routeKey(operation));
-    return { ...operation, tool: entry?.name, state: entry?.state };
+    if (!entry) return operation;
+    const hasRevision = snapshot.files.revisions.has(entry.name);
+    return { ...operation, tool: entry.name, state: entry.state, needsTrust: needsTrust(entry), hasRevision };
   };
   const promoted = promotedTools(snapshot).map(({ tool }) => routeOf(tool));
   const { total, covered, uncovered } = coverageOf(
@@ -83,7 +85,7 @@ export function writeUpdates(
         reason: `${one.drift[0]?.change} Retire the tool, or mend the description.`,
       });
     else if (snapshot.files.revisions.has(name))
-      result.skipped.push({ name, reason: `${file} exists, and is kept.` });
+      result.skipped.push({ name, reason: `${file} exists, and is kept. Promote it, or delete it.` });
     else {
       writeJson(join(root, file), {
         ...updatedTool(one.tool, one.fresh, one.baseline),

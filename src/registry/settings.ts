@@ -1,8 +1,9 @@
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { isPem, type ApiConfig, type Config } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { readConfig } from '../workspace/config.ts';
-import { CONFIG_FILE } from '../workspace/layout.ts';
+import { CONFIG_FILE, isInside } from '../workspace/layout.ts';
 import { readText } from '../workspace/text.ts';
 import { MAX_CA_BYTES } from './limits.ts';
 
@@ -17,16 +18,17 @@ export function readSettings(root: string): Config | undefined {
   if (!config) return undefined;
   const pinned = (api: ApiConfig): ApiConfig => {
     const ca = api.tls?.ca;
-    if (ca === undefined || isPem(ca) || !isInside(root, ca)) return api;
+    if (ca === undefined || isPem(ca) || !isWorkspaceFile(root, resolve(root, ca))) return api;
     return { ...api, tls: { ...api.tls, ca: certificatesIn(root, ca) } };
   };
   const apis = Object.fromEntries(Object.entries(config.apis).map(([name, api]) => [name, pinned(api)]));
   return config.api ? { ...config, api: pinned(config.api), apis } : { ...config, apis };
 }
 
-function isInside(root: string, path: string): boolean {
-  const route = relative(root, resolve(root, path));
-  return !isAbsolute(route) && route.split(sep)[0] !== '..';
+/** Also by another name: through a link, in another case, or by a short name on Windows. */
+function isWorkspaceFile(root: string, file: string): boolean {
+  if (isInside(root, file)) return true;
+  return existsSync(file) && isInside(realpathSync.native(root), realpathSync.native(file));
 }
 
 /** A private key in the same file is left out. */

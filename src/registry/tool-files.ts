@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { diagnosticOf, ForgeError, type Diagnostic } from '../domain/errors.ts';
 import { revisionSchema, type Revision } from '../domain/revision.ts';
-import { isReservedName, toolSchema, type Tool } from '../domain/tool.ts';
+import { isDeviceName, isReservedName, toolSchema, type Tool } from '../domain/tool.ts';
 import { verifierFileSchema } from '../domain/verifier.ts';
 import { writeJson } from '../workspace/atomic.ts';
 import { parseJsonFile } from '../workspace/json-file.ts';
@@ -106,10 +106,8 @@ function checkName(tool: Tool, name: string, file: string): void {
     });
   }
   if (isReservedName(name)) {
-    throw new ForgeError('invalid', `"${name}" is one of Forge's own tools.`, {
-      file,
-      fix: 'Choose another name.',
-    });
+    const what = isDeviceName(name) ? 'a name that no file can have on Windows' : "one of Forge's own tools";
+    throw new ForgeError('invalid', `"${name}" is ${what}.`, { file, fix: 'Choose another name.' });
   }
 }
 

@@ -1,5 +1,6 @@
 import { ForgeError } from '../domain/errors.ts';
-import { acceptConfig, acceptTools, audit } from './accept.ts';
+import { auditEntry } from '../store/audit.ts';
+import { acceptConfig, acceptTools } from './accept.ts';
 import { revoked, stampedBy } from './acceptance.ts';
 import { readLock, writeLock } from './lock-file.ts';
 import type { Registry } from './registry.ts';
@@ -32,16 +33,17 @@ export async function trust(registry: Registry, changes: readonly Reviewed[], au
   const { root, store } = registry;
   await registry.change(async (snapshot) => {
     const acceptances = changes.flatMap(({ definition }) => (definition ? [{ definition }] : []));
-    await acceptTools(registry, snapshot, acceptances, author);
-    for (const { name, config, skill, definition, removes } of changes) {
+    const files = changes.flatMap(({ definition, file }) => (definition ? [file] : []));
+    await acceptTools(registry, snapshot, acceptances, auditEntry(author, 'trust', files.join(', ')));
+    for (const { name, file, config, skill, definition, removes } of changes) {
+      const decision = auditEntry(author, 'trust', file);
       if (config) await acceptConfig(store, config, author);
-      if (skill !== undefined) await store.skills.put(name, { name, text: skill, ...stampedBy(author) });
-      if (removes) await store.tools.put(name, revoked(name));
+      if (skill !== undefined)
+        await store.skills.put(name, { name, text: skill, ...stampedBy(author) }, decision);
+      if (removes) await store.tools.put(name, revoked(name), decision);
       if (removes && snapshot.accepted.get(name)?.upstreamChange) lockAsRetired(root, name);
       // A definition that its server changed is pinned anew in the file.
       if (definition && snapshot.accepted.get(name)?.upstreamChange) writeDefinition(root, definition);
     }
-    const files = changes.filter((change) => !change.config).map((change) => change.file);
-    if (files.length > 0) await audit(store, author, 'trust', files.join(', '));
   });
 }

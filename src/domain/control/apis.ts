@@ -9,7 +9,12 @@ import { exposureSchema } from '../trust.ts';
 const diagnostics = z.array(diagnosticSchema);
 
 /** An operation with the tool that it has, if any: the promoted one, else another. */
-const scanned = operationSchema.extend({ tool: z.string().optional(), state: toolStateSchema.optional() });
+const scanned = operationSchema.extend({
+  tool: z.string().optional(),
+  state: toolStateSchema.optional(),
+  needsTrust: z.boolean().optional(),
+  hasRevision: z.boolean().optional(),
+});
 export type ScannedOperation = z.infer<typeof scanned>;
 
 /** For a tool of another MCP server, `method` is `MCP` and `endpoint` is `<server>/<tool>`. */
@@ -61,7 +66,9 @@ export const apiOperations = {
     input: z.object({
       all: z.boolean().optional(),
       tags: z.array(z.string()).optional(),
-      /** Each is `GET /orders/{id}`; with `server`, a tool's name there. */
+      /** Narrows the others to the GET operations that are not deprecated. */
+      readOnly: z.boolean().optional(),
+      /** Each is `GET /orders/{id}` or an `operationId`; with `server`, a tool's name there. */
       routes: z.array(z.string()).optional(),
       api: z.string().optional(),
       server: z.string().optional(),

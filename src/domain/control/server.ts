@@ -40,6 +40,8 @@ export const serverOperations = {
       secrets: z.array(z.string()),
       listing: z.object({ bySearch: z.boolean(), served: z.number(), tokens: z.number() }),
       diagnostics: z.array(diagnosticSchema),
+      /** What depends on this server, and would start another. */
+      heldBy: z.enum(['editor', 'bridge']).optional(),
     }),
   },
   /** The secrets that the accepted config uses, and that are set nowhere. */

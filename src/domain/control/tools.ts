@@ -21,6 +21,8 @@ export const toolSummarySchema = z.object({
   endpoint: z.string(),
   risk: riskLevelSchema,
   file: z.string(),
+  /** It is quarantined, or a teammate promoted it and nobody here has accepted it. */
+  needsTrust: z.boolean().optional(),
   hasRevision: z.boolean(),
   evidence: evidenceStateSchema,
 });
@@ -42,6 +44,8 @@ export const toolOperations = {
     output: z.object({
       promoted: names,
       refused: refusals,
+      /** The served tools whose revisions still wait. */
+      revised: names,
       /** Set when this also accepted the config. */
       exposures: z.array(exposureSchema).optional(),
     }),

@@ -61,8 +61,8 @@ export function consentToPromotion({ tools, config }: Promotion, snapshot: Snaps
 
 export function consentToChanges(changes: readonly Reviewed[], snapshot: Snapshot): Consent {
   const config = changes.find((change) => change.config)?.config;
-  const lines = changes.flatMap(({ name, summary, before, after, definition }) => [
-    oneLine(`${name}: ${summary}`),
+  const lines = changes.flatMap(({ name, summary, caution = '', before, after, definition }) => [
+    oneLine(`${name}: ${summary} ${caution}`),
     ...(definition ? [headlineOf(definition.tool, config ?? snapshot.config)] : []),
     ...editedLines(before, after),
   ]);

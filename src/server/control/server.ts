@@ -33,6 +33,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
           tokens: Math.round(JSON.stringify(listed).length / CHARACTERS_PER_TOKEN),
         },
         diagnostics: [...warnings, ...snapshot.files.diagnostics],
+        heldBy: forge.clients.hasEditor ? 'editor' : forge.clients.isHeld ? 'bridge' : undefined,
       };
     },
   },
