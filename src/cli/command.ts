@@ -26,7 +26,7 @@ interface Definition<Options> {
   readonly arguments?: readonly Argument[];
   readonly options?: readonly Option[];
   /** Whole command lines, without the program's name. */
-  readonly examples: readonly string[];
+  readonly examples: readonly [string, ...string[]];
   readonly subcommands?: readonly ForgeCommand[];
   /** A command that writes its own output gives no report. */
   run(invocation: Invocation<Options>): Promise<Report | undefined>;
@@ -47,7 +47,9 @@ export function defineCommand<Options extends object = object>(
       .summary(summary)
       .description(details === undefined ? `${summary}.` : `${summary}. ${details}`)
       .addHelpText('after', ['', 'Examples:', ...examples.map((line) => `  ${PROGRAM} ${line}`)].join('\n'));
-    command.showHelpAfterError(`Run "${pathOf(command)} --help" for its options and examples.`);
+    command.showHelpAfterError(
+      `For example: ${PROGRAM} ${examples[0]}\nRun "${pathOf(command)} --help" for more.`,
+    );
     for (const argument of definition.arguments ?? []) command.addArgument(argument);
     for (const option of definition.options ?? []) command.addOption(option);
     for (const subcommand of subcommands) subcommand.addTo(command, show);
@@ -94,4 +96,9 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (val
 /** A parser for an option that may be given several times. */
 export function repeatable(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** A shell completes a tool's file, and not its name. */
+export function toolNameIn(word: string): string {
+  return /([^/\\]+)\.json$/.exec(word)?.[1] ?? word;
 }

@@ -1,7 +1,3 @@
-/** How long a command waits for another one that holds the workspace's lock. */
-export const LOCK_WAIT_MS = 120_000;
-export const LOCK_RETRY_MS = 50;
-
 /** Work that ends sooner shows no progress. */
 export const PROGRESS_DELAY_MS = 300;
 

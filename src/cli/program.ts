@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { revealHidden } from '../domain/text.ts';
+import { oneLine } from '../domain/text.ts';
 import { VERSION } from '../domain/version.ts';
 import type { Report } from './command.ts';
 import { COMMAND_GROUPS } from './command-list.ts';
@@ -10,9 +10,10 @@ A first tool:
   ${PROGRAM} init openapi.yaml
   ${PROGRAM} draft "GET /orders/{id}"
   ${PROGRAM} promote --all
-  ${PROGRAM} serve`;
+  ${PROGRAM} call get_order id=1003
+  ${PROGRAM} register claude-code`;
 
-export function createProgram(show: (report: Report) => void): Command {
+export function createProgram(show: (report: Report) => void, writeOut: (text: string) => void): Command {
   const program = new Command(PROGRAM)
     .description('Turns an HTTP API into MCP tools that an agent can be trusted with.')
     .option('-w, --workspace <path>', 'the workspace (default: the one at or above this folder)')
@@ -21,7 +22,7 @@ export function createProgram(show: (report: Report) => void): Command {
     .helpOption('-h, --help', 'show help')
     .helpCommand(false)
     .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
-    .configureOutput({ outputError: (message, write) => write(revealHidden(message)) })
+    .configureOutput({ writeOut, outputError: (message, write) => write(`${oneLine(message)}\n`) })
     .showHelpAfterError(`Run "${PROGRAM} --help" for the commands.`)
     .addHelpText('after', FIRST_STEPS)
     .exitOverride();

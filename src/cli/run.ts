@@ -22,14 +22,24 @@ export async function run(argv: readonly string[]): Promise<number> {
     if (wantsJson) printJson({ error: describe(problem), problem });
   };
 
+  /** The help or the version, which commander writes in parts. */
+  let asked = '';
+
   try {
-    const program = createProgram(show);
+    const program = createProgram(show, (text) => (asked += text));
     if (argv.length === 0) program.help();
     await program.parseAsync(argv, { from: 'user' });
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) {
-      if (error.exitCode === 0) return EXIT.done;
+      if (error.exitCode === 0) {
+        const text = asked.trimEnd();
+        show({
+          json: error.code === 'commander.version' ? { version: text } : { help: text },
+          lines: () => [text],
+        });
+        return EXIT.done;
+      }
       const message = error.code === 'commander.help' ? 'Name a command.' : error.message;
       showAsJson({ code: 'invalid', message: message.replace(/^error: /, '') });
       return EXIT.wrongUsage;

@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { attach, type Attachment } from '../client/events.ts';
 import { controlClient } from '../client/control.ts';
 import { findServer } from '../client/find.ts';
@@ -12,7 +11,7 @@ import { ForgeError } from '../domain/errors.ts';
 import type { ForgeEvent } from '../domain/events.ts';
 import { cleanValue } from '../workspace/env-file.ts';
 import { findWorkspaceRoot } from '../workspace/layout.ts';
-import { LOCK_RETRY_MS, LOCK_WAIT_MS } from './limits.ts';
+import { waitForTurn } from '../workspace/lock.ts';
 import { withProgress } from './output/progress.ts';
 import { SERVER_SCRIPT } from './program-files.ts';
 import { gatewayKey, refuseOnGateway, targetOf, type Target } from './target.ts';
@@ -128,8 +127,8 @@ function connectionTo({ url, key }: Address): Connection {
 
 async function connect(root: string, target: Target): Promise<Connection> {
   if (target.kind === 'gateway') return connectionTo(gatewayAt(target.url));
-  return withProgress(async (onProgress) => {
-    for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await sleep(LOCK_RETRY_MS)) {
+  return withProgress((onProgress) =>
+    waitForTurn(async (): Promise<Connection | undefined> => {
       // The checkout's own server knows nothing of the team's database.
       const server = target.kind === 'workspace' ? await findServer(root) : undefined;
       if (server) return connectionTo(addressOf(server.record));
@@ -137,14 +136,12 @@ async function connect(root: string, target: Target): Promise<Connection> {
       const env =
         target.kind === 'database' ? process.env : { ...process.env, FORGE_DATABASE_URL: undefined };
       const local = await openLocal({ root, env });
-      if (local)
-        return { control: local, watch: (onEvent) => local.watch(onEvent), close: () => local.close() };
-      onProgress({ message: 'Waiting for another Forge command in this workspace' });
-    }
-    throw new ForgeError('unavailable', 'Another Forge process holds this workspace and does not answer.', {
-      fix: 'Let it finish or stop it, then try again.',
-    });
-  });
+      if (!local) onProgress({ message: 'Waiting for another Forge command in this workspace' });
+      return (
+        local && { control: local, watch: (onEvent) => local.watch(onEvent), close: () => local.close() }
+      );
+    }),
+  );
 }
 
 function folderAt(workspace: string): string {

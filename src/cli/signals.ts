@@ -1,6 +1,6 @@
 import { ForgeError } from '../domain/errors.ts';
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGBREAK'] as const;
 
 /** Aborts at the first request to stop. A second one ends the process as usual. */
 export function stopController(): AbortController {

@@ -57,8 +57,9 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   );
   const stopped = once(draining.signal, 'abort').then(async () => {
     if (lock) removeServerRecord(stateDir);
+    const hasServed = server.listening;
     await shutDown(server, state);
-    logger.info('Stopped.');
+    if (hasServed) logger.info('Stopped.');
     await lock?.release();
   });
   const stop = (): Promise<void> => {

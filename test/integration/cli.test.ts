@@ -24,7 +24,7 @@ describe('the command, with no server running', () => {
 
   it('shows coverage without colour, from a folder below the workspace', async () => {
     const { stdout, stderr } = await space.start(['scan'], { cwd: space.path('docs'), input: '' }).ended;
-    assert.match(stdout, /█{12}░{12} 50% {2}2 of 4 operations covered\nNext.*forge-mcp draft --all\n$/);
+    assert.match(stdout, /█{12}░{12} 50% {2}2 of 4 operations covered\nNext.*forge-mcp draft --read-only\n$/);
     assert.ok(!(stdout + stderr).includes(ESCAPE));
   });
 

@@ -4,10 +4,12 @@ import { CALL_META, type ToolResult } from '../../domain/call.ts';
 import { messageOf } from '../../domain/errors.ts';
 import { parseExactJson } from '../../domain/exact-json.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
+import { didYouMean, oneLine } from '../../domain/text.ts';
 import { decodeText } from '../../workspace/text.ts';
 import { defineCommand } from '../command.ts';
 import { Desk, type Item } from '../inbox/desk.ts';
-import { plainLines } from '../output/layout.ts';
+import { next, plainLines } from '../output/layout.ts';
+import { nextToTrust } from '../output/next-steps.ts';
 import { tell } from '../output/streams.ts';
 import { canPrompt } from '../prompts.ts';
 import type { Session } from '../session.ts';
@@ -20,13 +22,19 @@ export const call = defineCommand<{ dryRun?: boolean }>({
     'It starts the server if none runs, and waits for an approval if one is needed. Any outcome but ok exits 1.',
   arguments: [
     new Argument('<tool>', "the tool's name"),
-    new Argument('[json]', 'the arguments as a JSON object, or - to read them from standard input'),
+    new Argument(
+      '[arguments...]',
+      'name=value pairs, one JSON object, or - to read that from standard input',
+    ),
   ],
   options: [new Option('--dry-run', 'show the request, and send nothing')],
-  examples: [`call get_order '{"id": "1042"}'`, 'call create_order - --dry-run < order.json'],
-  async run({ session, words: [name = '', json = '{}'], options, misuse }) {
-    const text = json === '-' ? decodeText(await buffer(process.stdin)) : json;
-    const invocation = { name, arguments: argumentsIn(text, misuse) };
+  examples: [
+    'call get_order id=1003',
+    `call get_order '{"id": 1003}'`,
+    'call create_order - --dry-run < order.json',
+  ],
+  async run({ session, words: [name = '', ...given], options, misuse }) {
+    const invocation = { name, arguments: await argumentsIn(given, misuse) };
     if (options.dryRun) {
       const output = await session.call('preview', invocation);
       return { json: output, lines: () => plainLines(output.request) };
@@ -38,14 +46,37 @@ export const call = defineCommand<{ dryRun?: boolean }>({
       target.kind === 'gateway'
         ? await (await import('../gateway-call.ts')).callOnGateway(target.url, invocation)
         : await callAndAttend(session, invocation);
+    const { outcome } = result._meta[CALL_META];
     if (!options.json) tell([describeOutcome(name, result)]);
+    const isUnserved = outcome === 'unknown_tool' || outcome === 'quarantined';
+    const advice =
+      isUnserved && !options.json && target.kind !== 'gateway' ? await whyUnserved(session, name) : [];
     return {
       json: result,
-      lines: () => describeResult(result),
-      failed: result._meta[CALL_META].outcome !== 'ok',
+      lines: () => (advice.length > 0 ? advice : describeResult(result)),
+      failed: outcome !== 'ok',
     };
   },
 });
+
+/** The result is worded for a model, which is never told how to grant anything. */
+async function whyUnserved(session: Session, name: string): Promise<string[]> {
+  const { tools } = await session.call('tools', {});
+  const tool = tools.find((one) => one.name === name);
+  if (!tool) {
+    const guess = didYouMean(
+      name,
+      tools.map((one) => one.name),
+    );
+    return [oneLine(`No tool named "${name}" is served.${guess}`), next('tools', 'see the tools there are')];
+  }
+  if (tool.state === 'promoted') return [];
+  const state = tool.state === 'candidate' ? 'a candidate' : tool.state;
+  return [
+    `${name} is ${state}, and so is not served.`,
+    tool.needsTrust ? nextToTrust() : next(`promote ${name}`, 'serve it'),
+  ];
+}
 
 /** While the call waits, the person at this terminal may decide it, as may anyone who decides elsewhere. */
 async function callAndAttend(
@@ -53,8 +84,10 @@ async function callAndAttend(
   invocation: { name: string; arguments: JsonObject },
 ): Promise<ToolResult> {
   const stop = stopController();
+  let me: string | undefined;
+  // An agent's call of the same tool may wait too, and must not be put to a person who expects their own.
   const isOwn = (item: Item): boolean =>
-    ('toolName' in item ? item.toolName : 'ask_user') === invocation.name;
+    item.caller === me && ('toolName' in item ? item.toolName : 'ask_user') === invocation.name;
   const prompts = canPrompt();
   let isTaken = false;
   const desk = new Desk({
@@ -66,6 +99,7 @@ async function callAndAttend(
   });
   await session.watch((event) => desk.onEvent(event));
   try {
+    me = (await session.call('whoami', {})).name;
     // A progress line would be drawn over the prompt. A call that joins an earlier one's approval raises no event.
     const findApproval = (): void => void (isTaken || desk.catchUp().catch(() => undefined));
     const onProgress = prompts ? findApproval : undefined;
@@ -77,12 +111,26 @@ async function callAndAttend(
   }
 }
 
-function argumentsIn(text: string, misuse: (message: string) => never): JsonObject {
+const PAIR = /^([\w.-]+)=(.*)$/s;
+
+/** A pair's value is text, which the gateway converts to the type that the tool wants. It needs no quotes in any shell. */
+async function argumentsIn(
+  words: readonly string[],
+  misuse: (message: string) => never,
+): Promise<JsonObject> {
+  const pairs = words.map((word) => PAIR.exec(word));
+  if (pairs.every((pair) => pair !== null))
+    return Object.fromEntries(pairs.map(([, name, value]) => [name, value]));
+  const [first = '', ...rest] = words;
+  if (rest.length > 0) misuse(`give name=value pairs, or one JSON object in quotes, as in '{"id": "42"}'`);
+  const text = first === '-' ? decodeText(await buffer(process.stdin)) : first;
   let value: unknown;
   try {
     value = parseExactJson(text);
   } catch (error) {
-    misuse(`the arguments are not JSON (${messageOf(error)}). Quote them whole, as in '{"id": "42"}'.`);
+    misuse(
+      `the arguments are not JSON (${messageOf(error)}). Quote them whole, as in '{"id": "42"}', or write id=42.`,
+    );
   }
   if (!isJsonObject(value)) misuse(`the arguments must be a JSON object, such as '{"id": "42"}'`);
   return value;

@@ -12,29 +12,50 @@ const RATING_ADVICE = [
   'What a server says of its own tools is only advice: nothing checks it.',
 ];
 
-export const draft = defineCommand<{ all?: boolean; tag?: string[]; server?: string; api?: string }>({
+interface DraftOptions {
+  all?: boolean;
+  readOnly?: boolean;
+  tag?: string[];
+  server?: string;
+  api?: string;
+}
+
+export const draft = defineCommand<DraftOptions>({
   name: 'draft',
   summary: 'Write candidate tools',
   details: 'A file that was edited is never overwritten.',
   arguments: [
     new Argument(
       '[operations...]',
-      'each a method and a path, such as "GET /orders/{id}"; with --server, names of its tools',
+      'each a method and a path, such as "GET /orders/{id}", or an operationId; with --server, names of its tools',
     ),
   ],
   options: [
     new Option('--all', 'every operation'),
+    new Option('--read-only', 'only GET operations that are not deprecated; by itself, all of them'),
     new Option('--tag <tag>', 'the operations with this tag; may be repeated').argParser(repeatable),
-    new Option('--server <name>', "the tools of one of the config's MCP servers").conflicts(['tag', 'api']),
+    new Option('--server <name>', "the tools of one of the config's MCP servers").conflicts([
+      'tag',
+      'api',
+      'readOnly',
+    ]),
     new Option('--api <name>', 'only from this API'),
   ],
-  examples: ['draft "GET /orders/{id}" "POST /orders"', 'draft --tag orders', 'draft --server files'],
-  async run({ session, words, options: { all, tag: tags, server, api }, misuse }) {
-    if (!all && !tags && server === undefined && words.length === 0) {
-      misuse('say what to draft: --all, --tag, --server, or operations such as "GET /orders/{id}"');
+  examples: [
+    'draft "GET /orders/{id}" "POST /orders"',
+    'draft --read-only',
+    'draft --tag orders',
+    'draft --server files',
+  ],
+  async run({ session, words, options: { all, readOnly, tag: tags, server, api }, misuse }) {
+    const isNamed = tags !== undefined || server !== undefined || words.length > 0;
+    if (!all && !readOnly && !isNamed) {
+      misuse(
+        'say what to draft: --all, --read-only, --tag, --server, or operations such as "GET /orders/{id}"',
+      );
     }
     const routes = server === undefined ? routesOf(words) : [...words];
-    const output = await session.call('draft', { all, tags, routes, server, api });
+    const output = await session.call('draft', { all: all ?? !isNamed, readOnly, tags, routes, server, api });
     return { json: output, lines: () => describe(output) };
   },
 });

@@ -21,7 +21,8 @@ export const log = defineCommand<{ tool?: string; limit: number }>({
     const none = tool === undefined ? 'No calls yet.' : `No calls of ${oneLine(tool)} yet.`;
     return {
       json: calls,
-      lines: () => (calls.length === 0 ? [none, next("call <tool> '{…}'", 'make one')] : describe(calls)),
+      lines: () =>
+        calls.length === 0 ? [none, next('call <tool> [name=value…]', 'make one')] : describe(calls),
     };
   },
 });

@@ -1,10 +1,11 @@
-import { Option } from 'commander';
+import { Argument, Option } from 'commander';
 import type { ScannedOperation } from '../../domain/control/apis.ts';
 import type { Output } from '../../domain/control/operations.ts';
-import type { Drift } from '../../domain/operation.ts';
+import { labelOf, type Drift } from '../../domain/operation.ts';
 import { count, grouped } from '../../domain/text.ts';
 import { defineCommand } from '../command.ts';
 import { abridged, bar, next, paragraphs, section, table } from '../output/layout.ts';
+import { nextToPromoteRevisions, nextToRegister, nextToTrust } from '../output/next-steps.ts';
 import { describeDiagnostics } from '../output/problems.ts';
 import { STATE_PAINT, style } from '../output/style.ts';
 
@@ -12,15 +13,33 @@ export const scan = defineCommand<{ all?: boolean }>({
   name: 'scan',
   summary: 'Show which operations have tools',
   details: 'Also reports faults in the description, and tools that it no longer agrees with.',
+  arguments: [
+    new Argument('[words...]', 'only operations with all of these in their method, path, summary or tags'),
+  ],
   options: [new Option('--all', 'list every operation, however many')],
-  examples: ['scan', 'scan --json'],
-  async run({ session, options }) {
-    const output = await session.call('scan', {});
-    return { json: output, lines: () => describeScan(output, options.all === true) };
+  examples: ['scan', 'scan post orders', 'scan --json'],
+  async run({ session, words, options }) {
+    const whole = await session.call('scan', {});
+    const output = words.length > 0 ? narrowed(whole, words) : whole;
+    const lines = (): string[] =>
+      output.total === 0 && whole.total > 0
+        ? ['No operation has all of those words.', next('scan --all', 'see them all')]
+        : describeScan(output, options.all === true, words.length > 0);
+    return { json: output, lines };
   },
 });
 
-export function describeScan(output: Output<'scan'>, listAll: boolean): string[] {
+function narrowed(whole: Output<'scan'>, words: readonly string[]): Output<'scan'> {
+  const wanted = words.join(' ').toLowerCase().split(/\s+/);
+  const matches = (one: ScannedOperation): boolean => {
+    const text = [labelOf(one), one.summary, ...one.tags].join(' ').toLowerCase();
+    return wanted.every((word) => text.includes(word));
+  };
+  const [covered, uncovered] = [whole.covered.filter(matches), whole.uncovered.filter(matches)];
+  return { ...whole, covered, uncovered, total: covered.length + uncovered.length };
+}
+
+export function describeScan(output: Output<'scan'>, listAll: boolean, isNarrowed = false): string[] {
   const { total, covered, uncovered, drift, diagnostics } = output;
   const hasSeveralApis = new Set([...covered, ...uncovered].map(({ api }) => api)).size > 1;
   const rows = (operations: readonly ScannedOperation[]): string[] =>
@@ -45,7 +64,7 @@ export function describeScan(output: Output<'scan'>, listAll: boolean): string[]
     section('Not covered', list(uncovered)),
     section('The description has changed', describeDrift(drift)),
     describeDiagnostics(diagnostics),
-    [`${bar(covered.length, total)} ${style.bold(`${percent}%`)}  ${share}`, ...nextStep(output)],
+    [`${bar(covered.length, total)} ${style.bold(`${percent}%`)}  ${share}`, ...nextStep(output, isNarrowed)],
   );
 }
 
@@ -60,11 +79,17 @@ function describeDrift(drift: readonly Drift[]): string[] {
   return table(rows, { indent: true });
 }
 
-function nextStep({ total, uncovered, drift }: Output<'scan'>): string[] {
-  const has = (wanted: ScannedOperation['state']): boolean => uncovered.some(({ state }) => state === wanted);
-  if (has('quarantined')) return [next('trust', 'review the tools that were changed')];
+function nextStep({ total, covered, uncovered, drift }: Output<'scan'>, isNarrowed: boolean): string[] {
+  const revised = covered.flatMap(({ tool, hasRevision }) => (hasRevision ? (tool ?? []) : []));
+  const toolless = uncovered.filter(({ tool }) => tool === undefined);
+  if (uncovered.some(({ needsTrust }) => needsTrust)) return [nextToTrust()];
+  if (revised.length > 0) return [nextToPromoteRevisions(revised)];
   if (drift.length > 0) return [next('update', 'bring the tools in line with the description')];
-  if (has('candidate')) return [next('promote --all', 'serve the candidates')];
-  if (has(undefined)) return [next('draft --all', 'draft a tool for each')];
-  return total === 0 ? [] : [next('serve', 'offer the tools to agents')];
+  if (uncovered.some(({ state }) => state === 'candidate'))
+    return [next('promote --all', 'serve the candidates')];
+  if (toolless.length === 0) return total === 0 ? [] : [nextToRegister()];
+  const hasReads = toolless.some(({ method, deprecated }) => method === 'GET' && !deprecated);
+  return hasReads && !isNarrowed
+    ? [next('draft --read-only', 'draft a tool for each read')]
+    : [next('draft "<method> <path>"', 'draft a tool for one')];
 }

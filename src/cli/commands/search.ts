@@ -21,7 +21,9 @@ export const search = defineCommand<{ limit: number }>({
         endpoint,
         { text: description.split('\n', 1).join(''), paint: style.dim },
       ]);
-      return paragraphs(table(rows, { clip: true }), [next(`call ${best.name} '{…}'`, 'try the best match')]);
+      return paragraphs(table(rows, { clip: true }), [
+        next(`call ${best.name} [name=value…]`, 'try the best match'),
+      ]);
     };
     return { json: tools, lines };
   },

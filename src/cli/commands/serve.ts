@@ -1,12 +1,16 @@
 import path from 'node:path';
 import { Option } from 'commander';
+import { findServer } from '../../client/find.ts';
+import { stopServer } from '../../client/stop.ts';
 import { oneLine } from '../../domain/text.ts';
 import { SERVER_LOG } from '../../workspace/state.ts';
 import { defineCommand, wholeNumber } from '../command.ts';
+import { holderOf } from '../holder.ts';
 import { done, next, paragraphs, table } from '../output/layout.ts';
 import { print, printJson, tell } from '../output/streams.ts';
 import { style } from '../output/style.ts';
 import { stopController, whenAborted } from '../signals.ts';
+import { targetOf } from '../target.ts';
 
 export const serve = defineCommand<{ port?: number; host?: string }>({
   name: 'serve',
@@ -22,6 +26,7 @@ export const serve = defineCommand<{ port?: number; host?: string }>({
   examples: ['serve', 'serve --port 8700'],
   async run({ session: { root }, options: { port, host, json } }) {
     const stopping = stopController().signal;
+    if (targetOf(process.env).kind !== 'database') await endIdleServer(root);
     const { serve: startServer } = await import('../../server/serve.ts');
     const echo = (line: string): void => tell([style.dim(oneLine(line))]);
     const server = await startServer({ root, env: process.env, port, host, echo });
@@ -44,6 +49,12 @@ export const serve = defineCommand<{ port?: number; host?: string }>({
     return undefined;
   },
 });
+
+/** One that `call` or a bridge started outlives them by some seconds. */
+async function endIdleServer(root: string): Promise<void> {
+  const server = await findServer(root);
+  if (server && !server.record.foreground && (await holderOf(server)) === undefined) await stopServer(server);
+}
 
 function describe(root: string, where: { mcp: string; workshop: string; log: string }): string[] {
   const facts = [

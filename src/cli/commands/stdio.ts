@@ -10,7 +10,8 @@ export const stdio = defineCommand<{ workshop?: boolean }>({
     'It starts the server if none runs, and outlives its restarts. Standard output carries protocol only. With FORGE_TEAM_URL it bridges to that gateway.',
   options: [new Option('--workshop', 'bridge the authoring tools')],
   examples: ['stdio --workspace ~/shop', 'stdio --workshop'],
-  async run({ session, options: { workshop } }) {
+  async run({ session, options: { workshop, json }, misuse }) {
+    if (json) misuse('stdio has no --json');
     if (process.stdin.isTTY)
       tell(['This is for an MCP client to run; "forge-mcp register" sets one up. Ctrl-C stops.']);
     const { bridgeStdio } = await import('../bridge/stdio.ts');

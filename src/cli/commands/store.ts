@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
@@ -9,6 +10,7 @@ import { count } from '../../domain/text.ts';
 import { OWNER_ONLY } from '../../workspace/state.ts';
 import { defineCommand } from '../command.ts';
 import { done } from '../output/layout.ts';
+import { isClosedPipe } from '../output/streams.ts';
 import { needsDatabase } from '../target.ts';
 
 const exportCommand = defineCommand({
@@ -20,7 +22,7 @@ const exportCommand = defineCommand({
   async run({ session, words: [file = '-'], options, misuse }) {
     if (file === '-' && options.json) misuse('with --json, name a file for the export');
     const write = (lines: AsyncIterable<string>): Promise<void> =>
-      file === '-' ? pipeline(lines, process.stdout, { end: false }) : writeWhole(file, lines);
+      file === '-' ? writeOut(lines) : writeWhole(file, lines);
 
     if (session.target.kind === 'gateway') throw needsDatabase();
     const server = await session.storeServer();
@@ -65,6 +67,14 @@ export const store = defineCommand({
   subcommands: [exportCommand, importCommand],
   run: async ({ misuse }) => misuse('say what to do: export or import'),
 });
+
+async function writeOut(lines: AsyncIterable<string>): Promise<void> {
+  try {
+    for await (const line of lines) if (!process.stdout.write(line)) await once(process.stdout, 'drain');
+  } catch (error) {
+    if (!isClosedPipe(error)) throw error;
+  }
+}
 
 /** An export that fails leaves an earlier file of that name as it was. */
 async function writeWhole(file: string, lines: AsyncIterable<string>): Promise<void> {

@@ -4,6 +4,7 @@ import { count } from '../../domain/text.ts';
 import { toolStateSchema, type ToolState } from '../../domain/tool.ts';
 import { defineCommand } from '../command.ts';
 import { next, paragraphs, table } from '../output/layout.ts';
+import { nextToPromoteRevisions, nextToTrust } from '../output/next-steps.ts';
 import { describeDiagnostics } from '../output/problems.ts';
 import { tell } from '../output/streams.ts';
 import { RISK_PAINT, STATE_PAINT } from '../output/style.ts';
@@ -45,11 +46,10 @@ function describe(listed: readonly ToolSummary[]): string[] {
 }
 
 function nextStep(listed: readonly ToolSummary[]): string[] {
-  const first = (wanted: ToolState): ToolSummary | undefined => listed.find(({ state }) => state === wanted);
-  const revised = listed.find(({ hasRevision }) => hasRevision);
-  const promoted = first('promoted');
-  if (first('quarantined')) return [next('trust', 'review the tools that were changed')];
-  if (revised) return [next(`promote ${revised.name}`, 'serve its revision')];
-  if (first('candidate')) return [next('promote --all', 'serve the candidates')];
-  return promoted ? [next("call <tool> '{…}'", 'try one')] : [];
+  const has = (wanted: ToolState): boolean => listed.some(({ state }) => state === wanted);
+  const revised = listed.filter(({ state, hasRevision }) => state === 'promoted' && hasRevision);
+  if (listed.some(({ needsTrust }) => needsTrust)) return [nextToTrust()];
+  if (revised.length > 0) return [nextToPromoteRevisions(revised.map(({ name }) => name))];
+  if (has('candidate')) return [next('promote --all', 'serve the candidates')];
+  return has('promoted') ? [next('call <tool> [name=value…]', 'try one')] : [];
 }

@@ -4,7 +4,8 @@ import { count, didYouMean } from '../../domain/text.ts';
 import type { Change } from '../../domain/trust.ts';
 import { defineCommand } from '../command.ts';
 import { describeExposures } from '../output/exposures.ts';
-import { done, next, paragraphs } from '../output/layout.ts';
+import { done, next, paragraphs, section } from '../output/layout.ts';
+import { warning } from '../output/problems.ts';
 import { print, tell } from '../output/streams.ts';
 import { canPrompt, confirm } from '../prompts.ts';
 
@@ -28,18 +29,29 @@ export const trust = defineCommand<{ yes?: boolean }>({
 
     const willAsk = !yes && canPrompt();
     if (willAsk || !json) {
-      const { describeChange } = await import('../output/changes.ts');
-      const shown = paragraphs(...changes.map(describeChange), describeExposures(review.exposures));
+      const { describeChange, digestOf } = await import('../output/changes.ts');
+      // After thousands of lines of diffs, only the end is on the screen.
+      const cautions = changes.flatMap(({ file, caution }) =>
+        caution ? [warning(`${file}: ${caution}`)] : [],
+      );
+      const shown = paragraphs(
+        ...changes.map(describeChange),
+        changes.length > 1 ? section('In short', digestOf(changes)) : [],
+        describeExposures(review.exposures),
+        cautions,
+      );
       (willAsk ? tell : print)([...shown, '']);
     }
 
     const ids = [...new Set(changes.filter(({ problem }) => problem === undefined).map(({ id }) => id))];
-    const undo = next('restore <name>', 'put back what was accepted');
-    if (ids.length === 0) return report([], ['Nothing can be accepted as it stands.', undo], true);
+    const undo = changes.some(({ restorable }) => restorable)
+      ? [next('restore <name>', 'put back what was accepted')]
+      : [];
+    if (ids.length === 0) return report([], ['Nothing can be accepted as it stands.', ...undo], true);
     if (willAsk) {
       await session.release();
       const isAgreed = await confirm(`Accept ${count(ids.length, 'change')}?`);
-      if (!isAgreed) return report([], ['Nothing was accepted.', undo], true);
+      if (!isAgreed) return report([], ['Nothing was accepted.', ...undo], true);
     } else if (!yes) {
       const again = next(['trust', ...words, '--yes'].join(' '), 'accept what is shown above');
       return report([], ['Nothing was accepted, since there is no terminal to ask on.', again], true);
@@ -49,7 +61,7 @@ export const trust = defineCommand<{ yes?: boolean }>({
     const left = changes.filter(({ problem }) => problem !== undefined).length;
     const outcome = done(`Accepted ${count(accepted.length, 'change')}.`);
     if (left > 0)
-      return report(accepted, [outcome, `${count(left, 'change')} cannot be accepted.`, undo], true);
+      return report(accepted, [outcome, `${count(left, 'change')} cannot be accepted.`, ...undo], true);
     return report(accepted, [outcome, next('tools', 'see what is served')], false);
   },
 });
@@ -57,7 +69,9 @@ export const trust = defineCommand<{ yes?: boolean }>({
 /** The changes that a person means by a tool's name, a file, or "config". */
 export function changesNamed(wanted: string, changes: readonly Change[]): Change[] {
   const nameOf = ({ kind, name }: Change): string => (kind === 'config' ? kind : name);
-  const found = changes.filter((change) => nameOf(change) === wanted || change.file === wanted);
+  const found = changes.filter(
+    (change) => nameOf(change) === wanted || change.file === wanted.replaceAll('\\', '/'),
+  );
   if (found.length > 0) return found;
   const guess = didYouMean(wanted, changes.map(nameOf));
   throw new ForgeError('not_found', `Nothing named "${wanted}" has changed.${guess}`, {

@@ -1,7 +1,7 @@
 import { Argument } from 'commander';
 import type { Output } from '../../domain/control/operations.ts';
 import { count, oneLine } from '../../domain/text.ts';
-import { defineCommand } from '../command.ts';
+import { defineCommand, toolNameIn } from '../command.ts';
 import { done, next, paragraphs, section, table } from '../output/layout.ts';
 
 export const update = defineCommand({
@@ -12,7 +12,9 @@ export const update = defineCommand({
   arguments: [new Argument('[names...]', 'the tools (default: all that have drifted)')],
   examples: ['update', 'update create_order'],
   async run({ session, words }) {
-    const output = await session.call('update', { names: words.length > 0 ? [...words] : undefined });
+    const output = await session.call('update', {
+      names: words.length > 0 ? words.map(toolNameIn) : undefined,
+    });
     return { json: output, lines: () => describe(output) };
   },
 });

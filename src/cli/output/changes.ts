@@ -2,6 +2,7 @@ import { structuredPatch } from 'diff';
 import { oneLine, revealHidden } from '../../domain/text.ts';
 import type { Change } from '../../domain/trust.ts';
 import { DIFF_TIMEOUT_MS } from '../limits.ts';
+import { abridged, table } from './layout.ts';
 import { style } from './style.ts';
 
 /** A change that waits for trust, with its whole diff. */
@@ -10,6 +11,18 @@ export function describeChange({ file, summary, before, after, problem }: Change
     `${style.bold(oneLine(file))}  ${oneLine(summary)}`,
     ...diffLines(before, after).map((line) => `  ${paintLine(revealHidden(line))}`),
     ...(problem === undefined ? [] : [`  ${style.red('Cannot be accepted:')} ${oneLine(problem)}`]),
+  ];
+}
+
+/** A line for each change. Only the list of new reads is cut short. */
+export function digestOf(changes: readonly Change[]): string[] {
+  const isNewRead = ({ kind, before, after, caution }: Change): boolean =>
+    kind === 'tool' && caution === undefined && before === '' && /^ {2}"risk": "LOW"/m.test(after);
+  const rows = (some: readonly Change[]): string[][] => some.map(({ name, summary }) => [name, summary]);
+  const list = (some: readonly Change[]): string[] => table(rows(some), { indent: true });
+  return [
+    ...list(changes.filter((change) => !isNewRead(change))),
+    ...abridged(changes.filter(isNewRead), list, 'all LOW'),
   ];
 }
 

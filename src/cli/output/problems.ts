@@ -1,11 +1,15 @@
 import { describe, type Diagnostic, type Problem } from '../../domain/errors.ts';
-import { oneLine, revealHidden } from '../../domain/text.ts';
-import { abridged } from './layout.ts';
+import { oneLine } from '../../domain/text.ts';
+import { abridged, plainLines } from './layout.ts';
 import { style } from './style.ts';
 
+/** Further lines of a cause may be outside text, so none can pass for the fix. */
 export function describeProblem({ fix, ...cause }: Problem): string[] {
-  const [first = '', ...rest] = revealHidden(describe(cause).replaceAll('\r\n', '\n')).split('\n');
-  const below = fix === undefined ? rest : [...rest, oneLine(fix)];
+  const [first = '', ...rest] = plainLines(describe(cause));
+  const below = [
+    ...rest.map((line) => `${style.dim('│')} ${line}`),
+    ...(fix === undefined ? [] : [oneLine(fix)]),
+  ];
   return [`${style.red('error:')} ${first}`, ...below.map((line) => `       ${line}`)];
 }
 

@@ -8,6 +8,7 @@ import { RISK_PAINT, style } from './style.ts';
 export function describeOutcome(toolName: string, { _meta }: ToolResult): string {
   const { outcome, riskLevel, executionTime } = _meta[CALL_META];
   const mark = outcome === 'ok' ? style.green('✓ ok') : style.red(`✗ ${outcome}`);
+  if (outcome === 'unknown_tool') return `${mark}  ${oneLine(toolName)}`;
   const took = style.dim(`${Math.round(executionTime)} ms`);
   return `${mark}  ${oneLine(toolName)}  ${RISK_PAINT[riskLevel](riskLevel)}  ${took}`;
 }

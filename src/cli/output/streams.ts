@@ -10,21 +10,28 @@ export function tell(lines: readonly string[]): void {
   if (lines.length > 0) process.stderr.write(`${lines.join('\n')}\n`);
 }
 
-/** JSON leaves these characters as they are, and a terminal acts on them. Escaped, the value is the same. */
+const UNSEEN = /(?![\n\r\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+/** JSON leaves most of these as they are, and a terminal acts on them or hides them. Escaped, the value is the same. */
 export function escapeControls(json: string): string {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return json.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escape);
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return json.replace(UNSEEN, (character) => character.split('').map(escape).join(''));
 }
 
 export function printJson(value: unknown): void {
   print([escapeControls(JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined))]);
 }
 
+export function isClosedPipe(error: unknown): boolean {
+  // Windows calls it the end of the file.
+  return ['EPIPE', 'EOF'].includes(systemCodeOf(error) ?? '');
+}
+
 /** A reader such as `head` may leave early. The command still ends its work in order. */
 export function ignoreClosedPipes(): void {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error) => {
-    if (systemCodeOf(error) === 'EPIPE') return;
+    if (isClosedPipe(error)) return;
     tell([`error: Cannot write the output: ${messageOf(error)}`]);
     process.exit(1);
   });

@@ -18,6 +18,8 @@ export const watch = defineCommand({
     if (options.json)
       misuse('watch has no single answer for --json; GET /api/events streams the same events');
     const stop = stopController();
+    // Its reader has left, so nobody sees what comes.
+    process.stdout.once('error', () => stop.abort());
     const desk = new Desk({
       control: session,
       prompts: canPrompt(),

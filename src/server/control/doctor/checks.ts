@@ -14,6 +14,11 @@ import type { Forge } from '../../forge.ts';
 import { inspectTool } from '../../inspect-tool.ts';
 import { LISTED } from './limits.ts';
 
+export function listed(names: readonly string[]): string {
+  const rest = names.length > LISTED ? ` and ${names.length - LISTED} more` : '';
+  return names.slice(0, LISTED).join(', ') + rest;
+}
+
 export function checkConfig({ files: { config, configProblem, diagnostics, tools } }: Snapshot): Finding[] {
   const subject = 'config';
   if (!config && !configProblem) {
@@ -42,12 +47,12 @@ export function checkTrust(snapshot: Snapshot, { registry }: Forge): Finding {
     ({ after, problem }) => after !== '' || problem === undefined,
   );
   if (changes.length === 0) return { subject, status: 'ok', message: 'Nothing waits for your trust.' };
-  const names = changes.slice(0, LISTED).map(({ name }) => name);
+  const undoing = changes.some(({ restorable }) => restorable) ? ', or undo it with "forge-mcp restore"' : '';
   return {
     subject,
     status: 'error',
-    message: `Waiting for your trust: ${names.join(', ')}${changes.length > LISTED ? ` and ${changes.length - LISTED} more` : ''}.`,
-    fix: 'Review that with "forge-mcp trust".',
+    message: `Waiting for your trust: ${listed(changes.map(({ name }) => name))}.`,
+    fix: `Review that with "forge-mcp trust"${undoing}.`,
     remedies: ['trust'],
   };
 }
@@ -76,7 +81,13 @@ export async function checkPort({ config: { port } }: Snapshot, forge: Forge): P
     if (port === 0 || new URL(url).port === String(port))
       return { subject, status: 'ok', message: `The server listens on ${url}.` };
     const message = `The config asks for port ${port}, but the server was started on ${url}.`;
-    return { subject, status: 'warning', message, fix: 'Restart the server.', remedies: ['restart'] };
+    return {
+      subject,
+      status: 'warning',
+      message,
+      fix: 'Restart the server: in the editor, or with "forge-mcp stop".',
+      remedies: ['restart'],
+    };
   }
   if (port === 0) return { subject, status: 'ok', message: 'No server runs. It will take a free port.' };
   try {
@@ -86,7 +97,7 @@ export async function checkPort({ config: { port } }: Snapshot, forge: Forge): P
     return { subject, status: 'ok', message: `No server runs. Its port, ${port}, is free.` };
   } catch (error) {
     const cause = systemCodeOf(error) === 'EADDRINUSE' ? 'another program is using it' : messageOf(error);
-    const fix = `Choose another with "port" in ${LOCAL_CONFIG_FILE}, or 0 for any free one.`;
+    const fix = `Choose another with "port" in ${LOCAL_CONFIG_FILE}, or 0 for any free one, and trust that.`;
     return { subject, status: 'error', message: `Port ${port} cannot be used: ${cause}.`, fix };
   }
 }

@@ -6,9 +6,12 @@ import type { Execution } from '../../../domain/execution.ts';
 import { DEFAULT_API } from '../../../domain/operation.ts';
 import { routeOf, type HttpTool } from '../../../domain/tool.ts';
 import { isHtml } from '../../../openapi/read/recognise.ts';
-import { readDescriptions, type DescribedApi } from '../../../registry/descriptions.ts';
+import { readDescriptions, type Described, type DescribedApi } from '../../../registry/descriptions.ts';
+import type { Snapshot } from '../../../registry/registry.ts';
+import { scan } from '../../../registry/scan.ts';
 import { buildRequest } from '../../../upstream/request.ts';
 import type { ControlRequest } from '../handler.ts';
+import { listed } from './checks.ts';
 import { PROBE_RESULT_BYTES, PROBE_TIMEOUT_MS } from './limits.ts';
 import { probesOf } from './probes.ts';
 import { isSuccess, isRefusal, unreachable, verdictOf, type Attempt, type Verdict } from './verdict.ts';
@@ -48,12 +51,22 @@ async function descriptionOf(
   const snapshot = { ...current, config: { ...current.config, api: undefined, apis: { [name]: api } } };
   try {
     const { apis } = await readDescriptions({ root, snapshot, upstream }, 'accepted');
-    return { described: apis[0], flaws: [] };
+    return { described: apis[0], flaws: driftIn(current, { apis, diagnostics: [] }) };
   } catch (error) {
     const { code: _code, message, fix = 'Check "spec" in the config.', ...where } = problemOf(error);
     const cause = `The description cannot be read, which stops scan and draft but no call. ${message}`;
     return { flaws: [{ status: 'warning', ...where, message: cause, fix, remedies: ['connect'] }] };
   }
+}
+
+function driftIn(snapshot: Snapshot, described: Described): Verdict[] {
+  const breaking = scan(snapshot, described).drift.filter((drift) => drift.breaking);
+  const tools = [...new Set(breaking.map(({ tool }) => tool))];
+  if (tools.length === 0) return [];
+  const message = `The description has changed in a way that breaks ${listed(tools)}.`;
+  return [
+    { status: 'warning', message, fix: '"forge-mcp scan" says how, and "forge-mcp update" revises them.' },
+  ];
 }
 
 async function tryReads(

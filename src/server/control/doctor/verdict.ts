@@ -39,7 +39,13 @@ export function verdictOf(api: ApiConfig, attempts: readonly Attempt[], missing:
 
   if (missing.length > 0) {
     const message = `${api.baseUrl} answers, but ${missing.join(' and ')} is not set, so the credential was not tested.`;
-    return { status: 'warning', message, fix: 'Set it.', secrets: missing, remedies: ['secret'] };
+    return {
+      status: 'warning',
+      message,
+      fix: 'Set it, and check again.',
+      secrets: missing,
+      remedies: ['secret'],
+    };
   }
   const guarded = attempts.find(({ isGuarded }) => isGuarded);
   if (guarded)
