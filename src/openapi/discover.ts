@@ -1,6 +1,6 @@
 import { ForgeError, problemOf } from '../domain/errors.ts';
 import type { Description, Download } from './description.ts';
-import { MAX_DISCOVERY_REQUESTS } from './limits.ts';
+import { MAX_DISCOVERY_REQUESTS, MAX_READING_MS } from './limits.ts';
 import { descriptionFrom, loadDescription, type LoadOptions } from './load.ts';
 import { guessesNear, leadsIn } from './read/leads.ts';
 import { isHtml } from './read/recognise.ts';
@@ -31,7 +31,9 @@ export async function discoverDescription(given: LoadOptions): Promise<Descripti
   const asked = new Set<string>();
   let bestError: unknown;
   let elsewhere: URL | undefined;
-  for (let url = queue.shift(); url && asked.size < MAX_DISCOVERY_REQUESTS; url = queue.shift()) {
+  const end = Date.now() + MAX_READING_MS;
+  const mayAsk = (): boolean => asked.size < MAX_DISCOVERY_REQUESTS && Date.now() <= end;
+  for (let url = queue.shift(); url && mayAsk(); url = queue.shift()) {
     if (asked.has(url.href)) continue;
     asked.add(url.href);
     const found = await visit(url, { ...options, download });

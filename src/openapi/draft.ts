@@ -77,7 +77,7 @@ export function createDrafter(
   const draft = (route: Address): Draft => {
     try {
       const context = { description, api, config, reader };
-      const { warnings, ...rest } = draftTool(nameOf(route), entryOf(route), context);
+      const { warnings, ...rest } = reader.afresh(() => draftTool(nameOf(route), entryOf(route), context));
       return {
         ...rest,
         diagnostics: warnings.map((message) => ({ severity: 'warning', ...placeOf(route), message })),
@@ -95,9 +95,9 @@ export function createDrafter(
         entries.get(entryKey(route)) ?? (outlines ??= byOutline(entries.values())).get(outlineKey(route));
       return entry && draft(entry);
     },
-    exampleReply: (route) => unlessBroken(() => exampleOf(replyTo(route), reader)),
+    exampleReply: (route) => unlessBroken(reader, () => exampleOf(replyTo(route), reader)),
     replySchema: (route) =>
-      unlessBroken(() => {
+      unlessBroken(reader, () => {
         const { schema } = replyTo(route);
         if (schema === undefined) return undefined;
         return fitSchema(reader, 'writeOnly', (writer) => writer.write(reader.shapeOf(schema), 'reply'))
@@ -144,15 +144,15 @@ function draftTool(
   });
   const baseline = writeBaseline(tool, {
     deprecated: flagOf(operation.deprecated) ?? false,
-    replyFields: unlessBroken(() => outlineOf(reply, reader)) ?? [],
+    replyFields: unlessBroken(reader, () => outlineOf(reply, reader)) ?? [],
   });
   return { tool, baseline, repairs, warnings };
 }
 
 /** A broken reference in a reply costs no tool. */
-function unlessBroken<T>(read: () => T): T | undefined {
+function unlessBroken<T>(reader: SchemaReader, read: () => T): T | undefined {
   try {
-    return read();
+    return reader.afresh(read);
   } catch (error) {
     if (error instanceof ForgeError) return undefined;
     throw error;

@@ -3,6 +3,7 @@ import type { JsonObject } from '../domain/json.ts';
 import { DEFAULT_API } from '../domain/operation.ts';
 import { oneLine } from '../domain/text.ts';
 import type { Description } from './description.ts';
+import { MAX_LISTED } from './limits.ts';
 import { wordsOf } from './names.ts';
 import { absoluteUrl } from './servers.ts';
 import { flagOf, listOf, objectOf, textOf, textsOf } from './values.ts';
@@ -88,7 +89,7 @@ function requirementsOf(
   const isSilent = document.security === undefined && stated.every((one) => one === undefined);
   const tally = new Map<string, { scopes: Map<string, Set<string>>; uses: number }>();
   for (const requirement of isSilent ? declared.map((name): Requirement => ({ [name]: [] })) : used) {
-    const names = Object.keys(requirement);
+    const names = Object.keys(requirement).slice(0, MAX_LISTED);
     if (names.length === 0) continue;
     const key = JSON.stringify(names.toSorted());
     const known = tally.get(key) ?? {

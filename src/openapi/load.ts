@@ -5,6 +5,8 @@ import type { Description, Download } from './description.ts';
 import {
   MAX_DESCRIPTION_BYTES,
   MAX_DESCRIPTION_FILES,
+  MAX_DESCRIPTION_VALUES,
+  MAX_READING_MS,
   MAX_REPORTED_REFERENCES,
   MAX_SUMMARY_LENGTH,
   PARALLEL_READS,
@@ -52,11 +54,12 @@ export async function descriptionFrom(main: Source, options: LoadOptions): Promi
 
 function brokenReferences(references: References, file: string, known: Diagnostic[]): Diagnostic[] {
   const byMessage = new Map<string, Diagnostic>();
+  let seen = 0;
   for (const error of references.problems()) {
     const diagnostic = { ...diagnosticOf(error, 'warning'), file };
     if (!known.some(({ message }) => message === diagnostic.message))
       byMessage.set(diagnostic.message, diagnostic);
-    if (byMessage.size === MAX_REPORTED_REFERENCES) break;
+    if (byMessage.size === MAX_REPORTED_REFERENCES || ++seen === 50 * MAX_REPORTED_REFERENCES) break;
   }
   return [...byMessage.values()];
 }
@@ -72,15 +75,32 @@ async function readReferred(
   const limit = pLimit(PARALLEL_READS);
   const seen = new Set([main.location.href]);
   const diagnostics: Diagnostic[] = [];
-  let room = MAX_DESCRIPTION_BYTES - main.size;
+  const end = Date.now() + MAX_READING_MS;
+  let [room, values] = [MAX_DESCRIPTION_BYTES - main.size, main.values];
+  const refusal = (): ForgeError | undefined => {
+    if (room < 0 || values > MAX_DESCRIPTION_VALUES) return tooLarge(main.name);
+    const bundle = { file: main.name, fix: 'Bundle it into one file.' };
+    if (seen.size > MAX_DESCRIPTION_FILES) {
+      const message = `It is spread over more than ${count(MAX_DESCRIPTION_FILES, 'file')}.`;
+      return new ForgeError('too_large', message, bundle);
+    }
+    if (Date.now() <= end) return undefined;
+    return new ForgeError(
+      'unavailable',
+      `Its files were not read within ${MAX_READING_MS / 1000} s.`,
+      bundle,
+    );
+  };
 
   const read = async (url: string, from: Source): Promise<{ source: Source; urls: string[] } | undefined> => {
-    if (room < 0) return undefined;
+    const refused = refusal();
+    if (refused) throw refused;
     try {
       await check(new URL(url), from.location);
       const source = await readSource(new URL(url), options, room);
       await check(source.location, from.location);
-      room -= source.size;
+      [room, values] = [room - source.size, values + source.values];
+      if (values > MAX_DESCRIPTION_VALUES) throw tooLarge(main.name);
       const parsed = parseDocument(source.text, source.name);
       diagnostics.push(...parsed.diagnostics);
       return { source, urls: references.add(url, parsed.value, source.name, source.location.href) };
@@ -97,18 +117,8 @@ async function readReferred(
     const wanted = wave.flatMap(({ source, urls }) =>
       urls.filter((url) => !seen.has(url) && seen.add(url)).map((url) => ({ url, source })),
     );
-    if (seen.size > MAX_DESCRIPTION_FILES) {
-      throw new ForgeError(
-        'too_large',
-        `It is spread over more than ${count(MAX_DESCRIPTION_FILES, 'file')}.`,
-        {
-          file: main.name,
-          fix: 'Bundle it into one file.',
-        },
-      );
-    }
     const results = await Promise.all(wanted.map(({ url, source }) => limit(read, url, source)));
-    if (room < 0) throw tooLarge(main.name);
+    if (room < 0 || values > MAX_DESCRIPTION_VALUES) throw tooLarge(main.name);
     wave = results.filter((result) => result !== undefined);
   }
   return diagnostics;

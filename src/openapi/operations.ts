@@ -1,7 +1,7 @@
 import type { JsonObject } from '../domain/json.ts';
 import type { Operation } from '../domain/operation.ts';
 import type { Description, Entry } from './description.ts';
-import { MAX_SUMMARY_LENGTH } from './limits.ts';
+import { MAX_LISTED, MAX_SUMMARY_LENGTH } from './limits.ts';
 import { plainLine, plainText } from './prose.ts';
 import { compact, flagOf, textsOf } from './values.ts';
 
@@ -21,9 +21,9 @@ export function listOperations(description: Description, api: string): Operation
 }
 
 export function tagsOf(operation: JsonObject): string[] {
-  return [...new Set(textsOf(operation.tags).map((tag) => plainLine(tag, MAX_SUMMARY_LENGTH)))].filter(
-    Boolean,
-  );
+  const { tags } = operation;
+  const stated = textsOf(Array.isArray(tags) ? tags.slice(0, MAX_LISTED) : tags);
+  return [...new Set(stated.map((tag) => plainLine(tag, MAX_SUMMARY_LENGTH)))].filter(Boolean);
 }
 
 function summaryOf(operation: JsonObject, { pathItem }: Entry): string {

@@ -103,8 +103,9 @@ export function outlineOf({ schema }: Reply, reader: SchemaReader): string[] {
     const shape = reader.shapeOf(one);
     return (isList(shape) ? reader.shapeOf(shape.items) : shape).properties;
   };
-  return [...fieldsOf(schema)].flatMap(([name, field]) => [
-    name,
-    ...Array.from(fieldsOf(field).keys(), (inner) => `${name}.${inner}`),
-  ]);
+  return [...fieldsOf(schema)].flatMap(([name, field]) => {
+    const inner = fieldsOf(field);
+    reader.spend(inner.size);
+    return [name, ...Array.from(inner.keys(), (one) => `${name}.${one}`)];
+  });
 }

@@ -4,6 +4,7 @@ import type { JsonObject } from '../domain/json.ts';
 import type { HttpRouting } from '../domain/routing.ts';
 import { oneLine } from '../domain/text.ts';
 import type { Description, Entry } from './description.ts';
+import { MAX_ADDRESS_LENGTH, MAX_LISTED } from './limits.ts';
 import { isWebAddress } from './read/sources.ts';
 import { listOf, objectOf, textOf, textsOf } from './values.ts';
 
@@ -26,16 +27,20 @@ export function isLoopback(host: string): boolean {
 }
 
 function addressesOf(servers: unknown): string[] {
-  return listOf(servers).flatMap((server) => {
-    const { url, variables } = objectOf(server);
-    const filled = textOf(url)
-      ?.trim()
-      .replace(/\{([^{}]*)\}/g, (hole, name: string) => {
-        const variable = objectOf(objectOf(variables)[name]);
-        return textOf(variable.default) ?? textsOf(variable.enum)[0] ?? hole;
-      });
-    return filled === undefined ? [] : withScheme(filled);
-  });
+  return listOf(servers)
+    .slice(0, MAX_LISTED)
+    .flatMap((server) => {
+      const { url, variables } = objectOf(server);
+      const filled = textOf(url)
+        ?.slice(0, MAX_ADDRESS_LENGTH)
+        .trim()
+        .replace(/\{([^{}]*)\}/g, (hole, name: string) => {
+          const variable = objectOf(objectOf(variables)[name]);
+          const value = textOf(variable.default) ?? textsOf(variable.enum)[0] ?? hole;
+          return value.slice(0, MAX_ADDRESS_LENGTH);
+        });
+      return filled === undefined || filled.length >= MAX_ADDRESS_LENGTH ? [] : withScheme(filled);
+    });
 }
 
 /** `api.example.com/v1` is a relative path by the letter, and a host by intent. */

@@ -1,12 +1,18 @@
 import { diagnosticOf, type Diagnostic } from '../../domain/errors.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import { HTTP_METHODS } from '../../domain/operation.ts';
-import { oneLine } from '../../domain/text.ts';
+import { count, oneLine } from '../../domain/text.ts';
 import { entryKey, type Entry } from '../description.ts';
+import { MAX_ADDRESS_LENGTH } from '../limits.ts';
 import { objectOf } from '../values.ts';
 import { isReference, type References } from './references.ts';
 
 const OTHER_METHODS = new Set(['query', 'connect', 'additionaloperations', 'x-amazon-apigateway-any-method']);
+const READ_KEYS = new Set(
+  [...HTTP_METHODS, ...OTHER_METHODS, 'parameters', 'servers', 'summary', 'description'].map((key) =>
+    key.toLowerCase(),
+  ),
+);
 
 /** Each method of each path, once. What cannot be read is reported and costs nothing else. */
 export function readEntries(
@@ -19,11 +25,24 @@ export function readEntries(
   const warn = (place: string, message: string, fix: string): void => {
     diagnostics.push({ severity: 'warning', file, place: oneLine(place, 200), message, fix });
   };
-  const withReferred = (value: unknown, place: string): JsonObject => {
+  // Many paths may refer to one item, which is then sifted once.
+  const sifted = new WeakMap<JsonObject, JsonObject>();
+  const knownKeysOf = (item: JsonObject): JsonObject => {
+    const known =
+      sifted.get(item) ??
+      Object.fromEntries(Object.entries(item).filter(([key]) => READ_KEYS.has(key.toLowerCase())));
+    sifted.set(item, known);
+    return known;
+  };
+  const withReferred = (
+    value: unknown,
+    place: string,
+    sift: (referred: JsonObject) => JsonObject,
+  ): JsonObject => {
     if (!isReference(value)) return objectOf(value);
     const { $ref: _followed, ...own } = value;
     try {
-      return { ...references.resolve(value), ...own };
+      return { ...sift(references.resolve(value)), ...own };
     } catch (error) {
       diagnostics.push({ ...diagnosticOf(error), file, place: oneLine(place, 200) });
       return own;
@@ -33,10 +52,18 @@ export function readEntries(
   if (document.paths !== undefined && document.paths !== null && !isJsonObject(document.paths)) {
     warn('paths', 'This is not a map of paths, so there are no operations.', 'Make each path a key.');
   }
-  for (const [path, item] of Object.entries(withReferred(document.paths, 'paths'))) {
+  for (const [path, item] of Object.entries(withReferred(document.paths, 'paths', objectOf))) {
     if (path.startsWith('x-')) continue;
     const endpoint = path.startsWith('/') ? path : `/${path}`;
-    const pathItem = withReferred(item, endpoint);
+    if (endpoint.length > MAX_ADDRESS_LENGTH) {
+      warn(
+        endpoint,
+        `The path has more than ${count(MAX_ADDRESS_LENGTH, 'character')}, and is left out.`,
+        'Shorten it.',
+      );
+      continue;
+    }
+    const pathItem = withReferred(item, endpoint, knownKeysOf);
     for (const [name, operation] of Object.entries(pathItem)) {
       const method = HTTP_METHODS.find((known) => known === name.toUpperCase());
       const key = entryKey({ method: method ?? name, endpoint });

@@ -8,10 +8,10 @@ import {
   YAMLException,
   type ScalarTagDefinition,
 } from 'js-yaml';
-import { parse as parseJsonc, printParseErrorCode, type ParseError } from 'jsonc-parser';
+import { printParseErrorCode, stripComments, visit, type JSONVisitor } from 'jsonc-parser';
 import { ForgeError, messageOf, type Diagnostic } from '../../domain/errors.ts';
 import { count, oneLine } from '../../domain/text.ts';
-import { MAX_ALIASED_VALUES, MAX_NESTING } from '../limits.ts';
+import { MAX_ALIASED_VALUES, MAX_DESCRIPTION_BYTES, MAX_NESTING } from '../limits.ts';
 
 export interface Parsed {
   value: unknown;
@@ -57,35 +57,42 @@ function parseJson(text: string, file: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    return parseLenientJson(text, file);
+    const mended = withoutNonNumbers(text);
+    refuseSyntaxError(mended, file);
+    return JSON.parse(asStrictJson(mended));
   }
 }
 
-/** Slower, but it takes comments and trailing commas, and knows where an error is. */
-function parseLenientJson(text: string, file: string): unknown {
-  const errors: ParseError[] = [];
-  let value: unknown;
+/** Comments and trailing commas are no errors. */
+function refuseSyntaxError(text: string, file: string): void {
+  const onError: JSONVisitor['onError'] = (code, _offset, _length, line) => {
+    const cause = printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&');
+    throw new ForgeError('invalid', `This is not valid JSON: ${cause.toLowerCase()}.`, {
+      file,
+      line: line + 1,
+      fix: 'Mend the syntax at or just before this line.',
+    });
+  };
   try {
-    value = parseJsonc(withoutNonNumbers(text), errors, { allowTrailingComma: true });
-  } catch {
-    throw nestedTooDeeply(file);
+    visit(text, { onError }, { allowTrailingComma: true });
+  } catch (error) {
+    throw error instanceof ForgeError ? error : nestedTooDeeply(file);
   }
-  const [first] = errors;
-  if (!first) return value;
-  const cause = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
-  throw new ForgeError('invalid', `This is not valid JSON: ${cause.toLowerCase()}.`, {
-    file,
-    line: text.slice(0, first.offset).split(/\r\n?|\n/).length,
-    fix: 'Mend the syntax at or just before this line.',
-  });
 }
 
-/** Python writes an unbounded number as `Infinity`. It becomes a value that no keyword uses, of the same length. */
+function replaceOutsideStrings(json: string, pattern: RegExp, replacement: string): string {
+  const stringOrMatch = new RegExp(`("[^"\\\\\\n]*(?:\\\\.[^"\\\\\\n]*)*"?)|${pattern.source}`, 'g');
+  return json.replace(stringOrMatch, (_match, string: string | undefined) => string ?? replacement);
+}
+
+/** Python writes an unbounded number as `Infinity`. It becomes a value that no keyword uses. */
 function withoutNonNumbers(text: string): string {
-  if (!/NaN|Infinity/.test(text)) return text;
-  return text.replace(/"(?:[^"\\\n]|\\.)*"?|-?Infinity|NaN/g, (token) =>
-    token.startsWith('"') ? token : '[]'.padEnd(token.length),
-  );
+  return /NaN|Infinity/.test(text) ? replaceOutsideStrings(text, /-?Infinity|NaN/, '[]') : text;
+}
+
+/** jsonc-parser's own `parse` would take a key `__proto__` for the object's prototype. */
+function asStrictJson(text: string): string {
+  return replaceOutsideStrings(stripComments(text), /,(?=\s*[\]}])/, '');
 }
 
 function parseYaml(text: string, file: string, lastKeyWins = false): Parsed {
@@ -121,31 +128,41 @@ function parseYaml(text: string, file: string, lastKeyWins = false): Parsed {
   return { value, diagnostics: [] };
 }
 
+interface Extent {
+  values: number;
+  characters: number;
+}
+
 /** Aliases share their value, so a bomb is harmless until something walks it. This counts without walking twice. */
 function refuseAliasBomb(document: unknown, file: string): void {
-  const sizes = new Map<object, number>();
+  const extents = new Map<object, Extent>();
   let aliased = 0;
-  const sizeOf = (value: unknown, depth: number): number => {
-    if (typeof value !== 'object' || value === null) return 1;
-    const known = sizes.get(value);
-    if (known !== undefined) {
-      aliased += known;
+  const measure = (value: unknown, depth: number): Extent => {
+    if (typeof value !== 'object' || value === null)
+      return { values: 1, characters: typeof value === 'string' ? value.length : 0 };
+    const known = extents.get(value);
+    if (known) {
+      aliased += known.values;
       if (aliased > MAX_ALIASED_VALUES) throw aliasBomb(file);
       return known;
     }
     if (depth > MAX_NESTING) throw nestedTooDeeply(file);
-    let size = 1;
-    for (const inner of Object.values(value)) size += sizeOf(inner, depth + 1);
-    sizes.set(value, size);
-    return size;
+    const extent = { values: 1, characters: 0 };
+    for (const [key, inner] of Object.entries(value)) {
+      const { values, characters } = measure(inner, depth + 1);
+      extent.values += values;
+      extent.characters += key.length + characters;
+    }
+    extents.set(value, extent);
+    return extent;
   };
-  sizeOf(document, 0);
+  if (measure(document, 0).characters > MAX_DESCRIPTION_BYTES) throw aliasBomb(file);
 }
 
 function aliasBomb(file: string): ForgeError {
   return new ForgeError(
     'too_large',
-    `Its YAML aliases expand to more than ${count(MAX_ALIASED_VALUES, 'value')}.`,
+    `Its YAML aliases expand to more than ${count(MAX_ALIASED_VALUES, 'value')} or ${MAX_DESCRIPTION_BYTES / 1e6} MB.`,
     {
       file,
       fix: 'Use $ref in place of nested aliases.',

@@ -2,10 +2,11 @@ import { readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
+import { count } from '../../domain/text.ts';
 import { isInside } from '../../workspace/layout.ts';
 import { decodeText } from '../../workspace/text.ts';
 import type { Download } from '../description.ts';
-import { MAX_DESCRIPTION_BYTES } from '../limits.ts';
+import { MAX_DESCRIPTION_BYTES, MAX_DESCRIPTION_VALUES } from '../limits.ts';
 
 export interface Source {
   /** As messages and the config name it. */
@@ -14,6 +15,8 @@ export interface Source {
   location: URL;
   text: string;
   size: number;
+  /** About how many values it holds. */
+  values: number;
 }
 
 export interface Origin {
@@ -53,11 +56,25 @@ export async function readSource(
     ? readLocal(url, name, room)
     : fetchRemote(url, download));
   if (bytes.length > room) throw tooLarge(name);
-  return { name, location, text: decodeText(bytes), size: bytes.length };
+  const text = decodeText(bytes);
+  const values = estimateValues(text);
+  if (values > MAX_DESCRIPTION_VALUES) throw tooLarge(name);
+  return { name, location, text, size: bytes.length, values };
+}
+
+/** In JSON and in YAML, a value follows a comma, a line break or the start of a list or a map. */
+function estimateValues(text: string): number {
+  const occurrences = (mark: string): number => {
+    let [found, at] = [0, -1];
+    while (found <= MAX_DESCRIPTION_VALUES && (at = text.indexOf(mark, at + 1)) >= 0) found++;
+    return found;
+  };
+  return Math.max(...[',', '\n', '\r', '- ', ': '].map(occurrences)) + occurrences('[') + occurrences('{');
 }
 
 export function tooLarge(file: string): ForgeError {
-  return new ForgeError('too_large', `The description is larger than ${MAX_DESCRIPTION_BYTES / 1e6} MB.`, {
+  const limits = `${MAX_DESCRIPTION_BYTES / 1e6} MB or ${count(MAX_DESCRIPTION_VALUES, 'value')}`;
+  return new ForgeError('too_large', `The description is larger than ${limits}.`, {
     file,
     fix: 'Split it into several APIs, or leave out the operations that you do not need.',
   });

@@ -3,7 +3,7 @@ import { ForgeError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import type { HttpRouting } from '../../domain/routing.ts';
 import type { Description, Entry } from '../description.ts';
-import { MAX_SCHEMA_BYTES } from '../limits.ts';
+import { MAX_PARAMETERS, MAX_SCHEMA_BYTES, WRITE_BY_HAND } from '../limits.ts';
 import { fitSchema, type Fitted } from '../schema/fit.ts';
 import type { SchemaReader } from '../schema/reader.ts';
 import { compact, textsOf } from '../values.ts';
@@ -36,6 +36,7 @@ export function draftArguments(
   const body = request.body && bodyInputs(request.body, description, reader);
 
   for (const ofBody of [body?.inputs ?? [], ...(body?.asOne ? [[body.asOne]] : [])]) {
+    if (ofBody.length > MAX_PARAMETERS) continue;
     const named = nameArguments([...parameters.inputs, ...ofBody]);
     const fitted = fitArguments(named, reader);
     if (!fitted) continue;
@@ -66,9 +67,7 @@ export function draftArguments(
   throw new ForgeError(
     'too_large',
     `Its parameters do not fit in a schema of ${MAX_SCHEMA_BYTES / 1000} kB.`,
-    {
-      fix: 'Write the tool by hand, with only the arguments that you need.',
-    },
+    { fix: WRITE_BY_HAND },
   );
 }
 

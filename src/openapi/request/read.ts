@@ -2,8 +2,9 @@ import { ForgeError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { JSON_TYPE } from '../../domain/media-type.ts';
 import { styleSchema, type Target } from '../../domain/routing.ts';
-import { oneLine } from '../../domain/text.ts';
+import { count, oneLine } from '../../domain/text.ts';
 import type { Description, Entry } from '../description.ts';
+import { MAX_PARAMETERS, WRITE_BY_HAND } from '../limits.ts';
 import { isMediaType, preferredType } from '../media.ts';
 import { flagOf, listOf, objectOf, textOf, textsOf } from '../values.ts';
 import type { Parameter, Request, Writing } from './declared.ts';
@@ -20,7 +21,13 @@ const STYLES_BY_PLACE: Record<string, string[] | undefined> = {
 export function readRequest(description: Description, entry: Entry, operation: JsonObject): Request {
   const { references, version, document } = description;
   const declared = new Map<string, JsonObject>();
-  for (const stated of [...listOf(entry.pathItem.parameters), ...listOf(operation.parameters)]) {
+  const [ofPath, own] = [listOf(entry.pathItem.parameters), listOf(operation.parameters)];
+  if (ofPath.length + own.length > MAX_PARAMETERS) {
+    throw new ForgeError('too_large', `It has more than ${count(MAX_PARAMETERS, 'parameter')}.`, {
+      fix: WRITE_BY_HAND,
+    });
+  }
+  for (const stated of [...ofPath, ...own]) {
     const parameter = references.resolve(stated, ['description']);
     const place = textOf(parameter.in)?.trim().toLowerCase() ?? '';
     const name = textOf(parameter.name) ?? '';

@@ -19,7 +19,9 @@ export function withSubtypes(schema: unknown, description: Description, reader: 
   const children = childrenOf(description);
   const family = new Set([parent]);
   for (const member of family) for (const child of children.get(member) ?? []) family.add(child);
-  const added = [...propertiesOfBranches([...family].map((member) => reader.shapeOf(member)))];
+  const members = [...family].map((member) => reader.shapeOf(member));
+  for (const { properties } of members) reader.spend(properties.size);
+  const added = [...propertiesOfBranches(members)];
   const properties = added.map(([name, any]): [string, unknown] => [name, shape.properties.get(name) ?? any]);
   return { ...shape, properties: new Map(properties) };
 }

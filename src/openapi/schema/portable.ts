@@ -1,6 +1,6 @@
 import { ForgeError } from '../../domain/errors.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
-import { MAX_SCHEMA_BYTES } from '../limits.ts';
+import { MAX_SCHEMA_BYTES, WRITE_BY_HAND } from '../limits.ts';
 import { References } from '../read/references.ts';
 import { fitSchema } from './fit.ts';
 import { SchemaReader } from './reader.ts';
@@ -34,9 +34,7 @@ export function portableInputSchema(source: JsonObject): { schema: JsonObject; r
     throw new ForgeError(
       'too_large',
       `Its arguments do not fit in a schema of ${MAX_SCHEMA_BYTES / 1000} kB.`,
-      {
-        fix: 'Write the tool by hand, with only the arguments that you need.',
-      },
+      { fix: WRITE_BY_HAND },
     );
   }
   const ofRoot = root.repairs.map(({ change }) => change);

@@ -1,6 +1,7 @@
 import { ForgeError } from '../../domain/errors.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
-import { MAX_REFERENCE_CHAIN } from '../limits.ts';
+import { count } from '../../domain/text.ts';
+import { MAX_REFERENCE_CHAIN, MAX_SCHEMA_STEPS, WRITE_BY_HAND } from '../limits.ts';
 import { isReference, type References } from '../read/references.ts';
 import { listOf, objectOf } from '../values.ts';
 import type { Repair } from './rule.ts';
@@ -15,6 +16,7 @@ export class SchemaReader {
   readonly #siblingsApply: boolean;
   readonly #shapes = new WeakMap<JsonObject, Shape>();
   readonly #reading = new Set<JsonObject>();
+  #steps = 0;
 
   /** Before OpenAPI 3.1 the constraints beside a `$ref` do not count. */
   constructor(references: References, { siblingsApply }: { siblingsApply: boolean }) {
@@ -22,7 +24,21 @@ export class SchemaReader {
     this.#siblingsApply = siblingsApply;
   }
 
+  /** Runs `read` with an allowance of steps of its own. References let a small description ask for any amount of work. */
+  afresh<T>(read: () => T): T {
+    this.#steps = 0;
+    return read();
+  }
+
+  spend(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps <= MAX_SCHEMA_STEPS) return;
+    const message = `Its schemas take more than ${count(MAX_SCHEMA_STEPS, 'step')} to follow.`;
+    throw new ForgeError('too_large', message, { fix: WRITE_BY_HAND });
+  }
+
   shapeOf(schema: unknown): Shape {
+    this.spend(1);
     if (!isJsonObject(schema) || this.#reading.has(schema)) return ANYTHING;
     const known = this.#shapes.get(schema);
     if (known) return known;
@@ -78,7 +94,10 @@ export class SchemaReader {
     }
     if (parts.length === 0) return { ...own, identity: schema };
 
-    const shape = [...parts, own].reduce(merged);
+    const shape = [...parts, own].reduce((a, b) => {
+      this.spend(stepsToMerge(a, b));
+      return merged(a, b);
+    });
     const structured = [...parts, own].filter(hasStructure);
     return {
       ...shape,
@@ -91,6 +110,12 @@ export class SchemaReader {
       ),
     };
   }
+}
+
+function stepsToMerge(a: Shape, b: Shape): number {
+  const listed = ({ properties, patternProperties, required, unions, repairs }: Shape): number =>
+    properties.size + patternProperties.size + required.length + unions.flat().length + repairs.length;
+  return listed(a) + listed(b) + (a.values && b.values ? a.values.length + b.values.length : 0);
 }
 
 function isNullType(schema: unknown): boolean {

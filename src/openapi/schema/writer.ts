@@ -53,6 +53,9 @@ export class SchemaWriter {
   }
 
   write(shape: Shape, place: string, around = ALONE): JsonObject {
+    // An enum that can never fit is not even measured.
+    const listed = shape.values?.length ?? 0;
+    if (listed > MAX_SCHEMA_BYTES && listed <= this.#detail.enumValues) this.#bytes += listed;
     if (this.isOverLimit) return {};
     for (const repair of shape.repairs) this.#report(repair, place);
     const schema = { ...this.#valueRules(shape, place), ...this.#prose(shape) };
