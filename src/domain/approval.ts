@@ -52,6 +52,8 @@ export const storedApprovalSchema = approvalSchema.extend({
   callKey: z.string(),
   /** What the call runs with, files included. Dropped once the call has its result. */
   frozen: z.object({ arguments: jsonObjectSchema, scope: z.string().optional() }).optional(),
+  /** About how many characters it takes while it waits. */
+  size: z.number().optional(),
   /** The store instance that claimed the call. It is set once, before anything is sent. */
   claimedBy: z.string().optional(),
   result: toolResultSchema.optional(),

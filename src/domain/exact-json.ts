@@ -15,6 +15,21 @@ export function parseExactJson(text: string): unknown {
   return marked === undefined ? parsed : infinityToNaN(JSON.parse(marked));
 }
 
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Array.from('"\\,[{', (one) => one.charCodeAt(0));
+
+/** About how many values parsing this JSON in UTF-8 would make. Counting stops past `limit`. */
+export function countValues(json: Uint8Array, limit: number): number {
+  let values = 1;
+  let isInString = false;
+  for (let at = 0; at < json.length && values <= limit; at++) {
+    const byte = json[at];
+    if (byte === QUOTE) isInString = !isInString;
+    else if (isInString) at += byte === BACKSLASH ? 1 : 0;
+    else if (byte === COMMA || byte === BRACKET || byte === BRACE) values++;
+  }
+  return values;
+}
+
 function markInexact(json: string): string | undefined {
   const tokens = new RegExp(QUOTE_OR_NUMBER);
   let marked = '';

@@ -36,6 +36,7 @@ export function approvalRequestOf(
     fingerprint,
     callKey: createHash('sha256').update(identity).digest('hex'),
     frozen,
+    size: identity.length,
   };
 }
 

@@ -57,7 +57,7 @@ export class ApprovalStep {
     const request = approvalRequestOf(tool, call, plan, secrets);
     const approval = await approvals.open(request, config.approvals.expirySeconds);
     if (!approval) {
-      const text = `${MAX_PENDING_APPROVALS_PER_KEY} of your calls already wait for approval. Wait for those before you make more.`;
+      const text = `Too many of your calls already wait for approval: the limit is ${MAX_PENDING_APPROVALS_PER_KEY}, or fewer large ones. Wait for those before you make more.`;
       throw new Refusal('rate_limited', text);
     }
     const { id } = approval;

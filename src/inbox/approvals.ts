@@ -6,7 +6,7 @@ import { ForgeError, problemOf } from '../domain/errors.ts';
 import type { Logger } from '../domain/logger.ts';
 import type { Store } from '../store/store.ts';
 import { addGrant } from './grants.ts';
-import { MAX_PENDING_APPROVALS_PER_KEY } from './limits.ts';
+import { MAX_PENDING_APPROVALS_PER_KEY, MAX_PENDING_BYTES_PER_KEY } from './limits.ts';
 import { lifetime, Tray } from './tray.ts';
 
 export type ApprovalRequest = Omit<StoredApproval, 'id' | 'status' | 'createdAt' | 'expiresAt' | 'caller'>;
@@ -45,7 +45,7 @@ export class Approvals extends Tray<StoredApproval> {
     super('approval', store.approvals, logger);
   }
 
-  /** The approval that this call waits on: the open one of the same call, else a new one. Undefined past the limit. */
+  /** The approval that this call waits on: the open one of the same call, else a new one. Undefined past a limit. */
   open(request: ApprovalRequest, expirySeconds: number): Promise<StoredApproval | undefined> {
     const { keyId, name: caller } = request.owner;
     const opening = this.store.exclusive(`approvals ${keyId}`, async () => {
@@ -59,7 +59,9 @@ export class Approvals extends Tray<StoredApproval> {
       const same = waiting.find(({ callKey }) => callKey === request.callKey);
       if (same) return same;
       if (approved && !approved.result) return approved;
-      if (waiting.length >= MAX_PENDING_APPROVALS_PER_KEY) return undefined;
+      const size = [...waiting, request].reduce((sum, one) => sum + (one.size ?? 0), 0);
+      const isTooLarge = waiting.length > 0 && size > MAX_PENDING_BYTES_PER_KEY;
+      if (waiting.length >= MAX_PENDING_APPROVALS_PER_KEY || isTooLarge) return undefined;
 
       // An agent that never collected its result may ask again, and the person should know.
       const repeat = approved ? [`This same call was already approved at ${approved.decidedAt}.`] : [];

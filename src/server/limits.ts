@@ -2,6 +2,10 @@ export const MAX_CONTROL_BODY_BYTES = 16 * 1024 * 1024;
 /** An event client that falls this far behind is dropped. It reads the state afresh when it comes back. */
 export const MAX_EVENT_BACKLOG_BYTES = 8 * 1024 * 1024;
 export const KEEP_ALIVE_MS = 15_000;
+/** Room for a stream and a call in each session. */
+export const MAX_CONNECTIONS = 30_000;
+/** Sent ahead on one connection, before the answer to an earlier one. Past this the connection is closed. */
+export const MAX_PIPELINED_REQUESTS = 64;
 
 /** `listing: "auto"` lists by search above this many tools. */
 export const MAX_LISTED_TOOLS = 40;

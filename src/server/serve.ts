@@ -10,9 +10,10 @@ import type { Forge } from './forge.ts';
 import { openForge } from './open-forge.ts';
 import { createHost, databaseUrlOf, type Host, type HostOptions } from './host.ts';
 import { allowedHostsFor, listen } from './http/listen.ts';
+import { oneAtATime } from './http/pipelining.ts';
 import { router } from './http/router.ts';
 import type { Site } from './http/site.ts';
-import { SHUTDOWN_GRACE_MS } from './limits.ts';
+import { MAX_CONNECTIONS, SHUTDOWN_GRACE_MS } from './limits.ts';
 import { McpEndpoint } from './mcp/endpoint.ts';
 import { own } from './ownership.ts';
 import { servedSurface } from './served-surface.ts';
@@ -53,8 +54,9 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   const requestStop = (): void => draining.abort();
   const server = createServer(
     { keepAliveTimeout: KEEP_ALIVE_TIMEOUT_MS },
-    router({ host, instance, allowedHosts, state, stop: requestStop, draining: draining.signal }),
+    oneAtATime(router({ host, instance, allowedHosts, state, stop: requestStop, draining: draining.signal })),
   );
+  server.maxConnections = MAX_CONNECTIONS;
   const stopped = once(draining.signal, 'abort').then(async () => {
     if (lock) removeServerRecord(stateDir);
     const hasServed = server.listening;

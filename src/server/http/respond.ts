@@ -39,10 +39,15 @@ export async function readBody(request: IncomingMessage, maxBytes: number): Prom
   if (Number(request.headers['content-length']) > maxBytes) throw tooLarge();
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > maxBytes) throw tooLarge();
-    chunks.push(chunk);
+  try {
+    for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw new ForgeError('invalid', "The request's body did not arrive.");
   }
+  if (size > maxBytes) throw tooLarge();
   return Buffer.concat(chunks).toString();
 }
 

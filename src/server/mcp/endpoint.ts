@@ -1,26 +1,24 @@
-import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { InitializeRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import type { Caller } from '../../domain/caller.ts';
 import { messageOf, problemOf } from '../../domain/errors.ts';
 import type { Logger } from '../../domain/logger.ts';
-import { traitsOf } from './client.ts';
+import { handshakeOf } from './handshake.ts';
 import {
-  describeIssue,
   ErrorCode,
   isRequest,
   parseBatch,
   parseMessage,
-  Refusal,
+  HttpRefusal,
   type Message,
   type Request,
 } from './jsonrpc.ts';
+import { KeyLoad } from './key-load.ts';
 import { LIMITS, type Limits } from './limits.ts';
 import { OpenReplies } from './open-replies.ts';
 import { Replicas, type SharedStore } from './replicas.ts';
 import { Reply } from './reply.ts';
 import { headerOf, readJson } from './request.ts';
-import { agreedRevision, allowsBatches, checkRevisionHeader, isSessionless } from './revisions.ts';
+import { allowsBatches, checkRevisionHeader, isSessionless } from './revisions.ts';
 import type { Session } from './session.ts';
 import type { Sessionless } from './sessionless.ts';
 import { Sessions } from './sessions.ts';
@@ -35,6 +33,13 @@ export interface EndpointOptions {
   readonly limits?: Partial<Limits>;
 }
 
+interface Exchange {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly reply: Reply;
+  readonly caller: Caller;
+}
+
 /** Serves one surface over Streamable HTTP, in every revision of MCP. */
 export class McpEndpoint {
   private readonly limits: Limits;
@@ -42,6 +47,7 @@ export class McpEndpoint {
   private readonly heartbeat: NodeJS.Timeout;
   private readonly unsubscribe: () => void;
   private readonly replies = new OpenReplies();
+  private readonly loads = new Map<string, KeyLoad>();
   private sessionless?: Sessionless;
   private isClosing = false;
 
@@ -63,9 +69,7 @@ export class McpEndpoint {
   handle(request: IncomingMessage, response: ServerResponse, caller: Caller): void {
     const reply = new Reply(response, this.limits.transferMs);
     this.replies.add(reply);
-    this.route(request, response, reply, caller).catch((error: unknown) =>
-      reply.refuse(this.refusalOf(error)),
-    );
+    void this.serve({ request, response, reply, caller });
   }
 
   /** Refuses new requests, gives running calls a moment to answer, and waits until their answers have left. */
@@ -82,87 +86,95 @@ export class McpEndpoint {
     for (const reply of this.replies.all()) reply.cutOff();
   }
 
-  private async route(request: IncomingMessage, response: ServerResponse, reply: Reply, caller: Caller) {
-    if (this.isClosing) throw stopping();
-    if (request.method === 'POST') {
-      const body = await readJson(request, this.limits.transferMs);
-      if (isSessionless(request, body))
-        return (this.sessionless ?? (await this.loadSessionless())).handle(request, response, caller, body);
-      if (Array.isArray(body)) return this.postBatch(request, reply, caller, body);
-      return this.post(request, reply, caller, body);
+  private async serve(exchange: Exchange): Promise<void> {
+    const { request, reply, caller } = exchange;
+    let share;
+    try {
+      if (this.isClosing) throw stopping();
+      share = this.loadOf(caller).admit(reply);
+      if (request.method === 'POST')
+        await this.post(exchange, await readJson(request, share, this.limits.transferMs));
+      else if (request.method === 'GET') await this.listen(exchange);
+      else if (request.method === 'DELETE') await this.endSession(exchange);
+      else throw wrongMethod();
+    } catch (error) {
+      reply.refuse(this.refusalOf(error));
+    } finally {
+      share?.end();
     }
-    if (request.method !== 'GET' && request.method !== 'DELETE') {
-      throw new Refusal(405, ErrorCode.transport, 'Use POST, GET or DELETE.', {
-        headers: { allow: 'GET, POST, DELETE' },
-      });
-    }
-    const session = await this.sessionOf(request, caller);
-    if (request.method === 'DELETE') {
-      await this.sessions.end(session);
-      return reply.acknowledge(200);
-    }
-    if (!reply.canStream) throw new Refusal(406, ErrorCode.transport, 'Accept text/event-stream.');
-    reply.isAwaited = true;
-    return session.listen(reply);
   }
 
-  private async post(request: IncomingMessage, reply: Reply, caller: Caller, body: unknown): Promise<void> {
+  private async post(exchange: Exchange, body: unknown): Promise<void> {
+    const { request, response, reply, caller } = exchange;
+    if (isSessionless(request, body))
+      return (this.sessionless ?? (await this.loadSessionless())).handle(request, response, caller, body);
+    if (Array.isArray(body)) return this.postBatch(exchange, body);
     const message = parseMessage(body);
-    const session = await (isOpening(message)
-      ? this.open(message, reply, caller)
-      : this.sessionOf(request, caller));
+    if (isOpening(message)) return this.openSession(exchange, message);
+
+    const session = await this.sessionOf(exchange);
     reply.isAwaited = isRequest(message);
-    reply.conclude(await this.receive(session, message, caller, reply));
+    reply.conclude(await this.receive(exchange, session, message));
   }
 
-  private async postBatch(request: IncomingMessage, reply: Reply, caller: Caller, body: unknown[]) {
+  private async postBatch(exchange: Exchange, body: unknown[]): Promise<void> {
+    const { reply } = exchange;
     const messages = parseBatch(body);
     if (messages.some(isOpening))
-      throw new Refusal(400, ErrorCode.invalidRequest, 'Send "initialize" by itself.');
-    const session = await this.sessionOf(request, caller);
+      throw new HttpRefusal(400, ErrorCode.invalidRequest, 'Send "initialize" by itself.');
+    const session = await this.sessionOf(exchange);
     const { revision } = session.handshake;
     if (!allowsBatches(revision))
-      throw new Refusal(400, ErrorCode.invalidRequest, `Revision ${revision} has no batches.`);
+      throw new HttpRefusal(400, ErrorCode.invalidRequest, `Revision ${revision} has no batches.`);
     reply.isAwaited = messages.some(isRequest);
-    const outcomes = await Promise.all(
-      messages.map((message) => this.receive(session, message, caller, reply)),
-    );
+    const outcomes = await Promise.all(messages.map((message) => this.receive(exchange, session, message)));
     const answers = outcomes.filter((outcome) => outcome !== undefined);
     reply.conclude(answers.length > 0 ? answers : undefined);
   }
 
   private receive(
+    { caller, reply }: Exchange,
     session: Session,
     message: Message,
-    caller: Caller,
-    reply: Reply,
   ): Promise<object | undefined> {
     if (isRequest(message)) return session.respond(message, caller, reply);
     return this.sessions.deliver(session, message).then(() => undefined);
   }
 
-  private async open(opening: Request, reply: Reply, caller: Caller): Promise<Session> {
-    const { data, error } = InitializeRequestSchema.safeParse(opening);
-    if (error) throw new Refusal(400, ErrorCode.invalidParams, describeIssue(error), { id: opening.id });
-    const { protocolVersion, clientInfo, capabilities } = data.params;
-    const handshake = {
-      id: randomUUID(),
-      keyId: caller.keyId,
-      revision: agreedRevision(protocolVersion),
-      ...traitsOf(clientInfo, capabilities),
-    };
-    const session = await this.sessions.open(handshake, caller);
-    reply.setHeader(SESSION_HEADER, handshake.id);
+  private async openSession({ caller, reply }: Exchange, opening: Request): Promise<void> {
+    const session = await this.sessions.open(handshakeOf(opening, caller), caller);
+    reply.setHeader(SESSION_HEADER, session.handshake.id);
+    reply.answer(await session.greet(opening.id));
+  }
+
+  private async listen(exchange: Exchange): Promise<void> {
+    const { reply } = exchange;
+    const session = await this.sessionOf(exchange);
+    if (!reply.canStream) throw new HttpRefusal(406, ErrorCode.transport, 'Accept text/event-stream.');
+    reply.isAwaited = true;
+    session.listen(reply);
+  }
+
+  private async endSession(exchange: Exchange): Promise<void> {
+    await this.sessions.end(await this.sessionOf(exchange));
+    exchange.reply.acknowledge(200);
+  }
+
+  private async sessionOf({ request, caller }: Exchange): Promise<Session> {
+    checkRevisionHeader(request);
+    const id = headerOf(request, SESSION_HEADER);
+    if (!id)
+      throw new HttpRefusal(400, ErrorCode.transport, 'Send "initialize" first, then its Mcp-Session-Id.');
+    const session = await this.sessions.find(id, caller);
+    if (!session)
+      throw new HttpRefusal(404, ErrorCode.sessionNotFound, 'Session not found. Initialize again.');
     return session;
   }
 
-  private async sessionOf(request: IncomingMessage, caller: Caller): Promise<Session> {
-    checkRevisionHeader(request);
-    const id = headerOf(request, SESSION_HEADER);
-    if (!id) throw new Refusal(400, ErrorCode.transport, 'Send "initialize" first, then its Mcp-Session-Id.');
-    const session = await this.sessions.find(id, caller);
-    if (!session) throw new Refusal(404, ErrorCode.sessionNotFound, 'Session not found. Initialize again.');
-    return session;
+  private loadOf({ keyId }: Caller): KeyLoad {
+    let load = this.loads.get(keyId);
+    if (!load) this.loads.set(keyId, (load = new KeyLoad(this.limits)));
+    return load;
   }
 
   /** Its packages are large, and most clients need none of them. */
@@ -176,12 +188,12 @@ export class McpEndpoint {
     this.sessionless?.announceListChange();
   }
 
-  private refusalOf(error: unknown): Refusal {
-    if (error instanceof Refusal) return error;
+  private refusalOf(error: unknown): HttpRefusal {
+    if (error instanceof HttpRefusal) return error;
     if (problemOf(error).code === 'unavailable')
-      return new Refusal(503, ErrorCode.transport, messageOf(error));
+      return new HttpRefusal(503, ErrorCode.transport, messageOf(error));
     this.options.logger.error(`An MCP request failed: ${messageOf(error)}`);
-    return new Refusal(
+    return new HttpRefusal(
       500,
       ErrorCode.internal,
       "Forge could not serve the request. The server's log says why.",
@@ -193,6 +205,12 @@ function isOpening(message: Message): message is Request & { method: 'initialize
   return message.method === 'initialize' && isRequest(message);
 }
 
-function stopping(): Refusal {
-  return new Refusal(503, ErrorCode.transport, 'Forge is stopping. Try again soon.');
+function wrongMethod(): HttpRefusal {
+  return new HttpRefusal(405, ErrorCode.transport, 'Use POST, GET or DELETE.', {
+    headers: { allow: 'GET, POST, DELETE' },
+  });
+}
+
+function stopping(): HttpRefusal {
+  return new HttpRefusal(503, ErrorCode.transport, 'Forge is stopping. Try again soon.');
 }

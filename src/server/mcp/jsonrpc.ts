@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
-import { MAX_BATCH_MESSAGES } from './limits.ts';
+import { MAX_BATCH_MESSAGES, MAX_ID_LENGTH } from './limits.ts';
 
 export const ErrorCode = {
   parse: -32700,
@@ -12,7 +12,7 @@ export const ErrorCode = {
   unsupportedRevision: -32022,
 } as const;
 
-export const requestIdSchema = z.union([z.string(), z.int()]);
+export const requestIdSchema = z.union([z.string().max(MAX_ID_LENGTH), z.int()]);
 export type RequestId = z.infer<typeof requestIdSchema>;
 
 /** Checks without copying, so that the arguments reach the gateway as they were sent. */
@@ -44,7 +44,7 @@ export function isRequest(message: Message): message is Request {
 }
 
 /** Ends an HTTP request with a status and a JSON-RPC error. */
-export class Refusal extends Error {
+export class HttpRefusal extends Error {
   constructor(
     readonly status: number,
     readonly code: number,
@@ -75,10 +75,10 @@ export function parseMessage(value: unknown): Message {
   const parsed = messageSchema.safeParse(value);
   if (parsed.success) return parsed.data;
   const id = isJsonObject(value) ? requestIdSchema.safeParse(value.id).data : undefined;
-  throw new Refusal(400, ErrorCode.invalidRequest, 'The body is not a JSON-RPC 2.0 message.', { id });
+  throw new HttpRefusal(400, ErrorCode.invalidRequest, 'The body is not a JSON-RPC 2.0 message.', { id });
 }
 
 export function parseBatch(values: readonly unknown[]): Message[] {
   if (values.length > 0 && values.length <= MAX_BATCH_MESSAGES) return values.map(parseMessage);
-  throw new Refusal(400, ErrorCode.invalidRequest, `A batch holds 1 to ${MAX_BATCH_MESSAGES} messages.`);
+  throw new HttpRefusal(400, ErrorCode.invalidRequest, `A batch holds 1 to ${MAX_BATCH_MESSAGES} messages.`);
 }

@@ -1,5 +1,9 @@
 /** Room for the largest upload, in base64. */
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+/** Parsed JSON costs memory and time by the value, not by the byte. */
+export const MAX_BODY_VALUES = 1_000_000;
+/** Of a request's id and a progress token, which a session may remember. */
+export const MAX_ID_LENGTH = 1000;
 export const MAX_BATCH_MESSAGES = 100;
 export const TOOLS_PER_PAGE = 128;
 
@@ -22,6 +26,12 @@ export const LIMITS = {
   /** In one process. */
   sessions: 10_000,
   sessionsPerKey: 1000,
+  /** For each key. */
+  newSessionsPerMinute: 6000,
+  /** Of one key, open at once on one endpoint: streams, calls, and calls that their client has left. */
+  requestsPerKey: 2500,
+  /** What their bodies take once parsed, and their unread answers. */
+  heldBytesPerKey: 256 * 1024 * 1024,
   /** In a team's store. */
   sharedSessions: 100_000,
   idleSessionMs: 30 * 60_000,

@@ -1,5 +1,5 @@
 import type { Caller } from '../../domain/caller.ts';
-import type { JsonObject } from '../../domain/json.ts';
+import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import type { Effect } from '../../domain/risk.ts';
 import { VERSION } from '../../domain/version.ts';
 import { ErrorCode } from './jsonrpc.ts';
@@ -30,9 +30,22 @@ function toWire({ name, description, inputSchema, effect }: ListedTool): WireToo
   return {
     name,
     description,
-    inputSchema: { ...inputSchema, type: 'object' },
+    inputSchema: wireSchema(inputSchema),
     annotations: ANNOTATIONS[effect],
   };
+}
+
+/** Clients check the top of each schema, and refuse the whole list for one that is not as MCP's types have it. */
+function wireSchema({ properties, required, ...rest }: JsonObject): WireTool['inputSchema'] {
+  const schema: WireTool['inputSchema'] = { ...rest, type: 'object' };
+  if (isJsonObject(properties)) {
+    const allowed = Object.entries(properties).filter(([, one]) => one !== false);
+    schema.properties = Object.fromEntries(
+      allowed.map(([name, one]) => [name, isJsonObject(one) ? one : {}]),
+    );
+  }
+  if (Array.isArray(required)) schema.required = required.filter((name) => typeof name === 'string');
+  return schema;
 }
 
 export async function listPage(

@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
 import type { Logger } from '../../domain/logger.ts';
 import type { Broadcast, Collection, Store, Unsubscribe } from '../../store/store.ts';
+import { handshakeSchema, type Handshake } from './handshake.ts';
 import { messageSchema, type Message } from './jsonrpc.ts';
 import type { Limits } from './limits.ts';
 import { withLongMessages } from './long-messages.ts';
-import { handshakeSchema, type Handshake, type Session } from './session.ts';
+import type { Session } from './session.ts';
 
 export type SharedStore = Pick<Store, 'collection' | 'broadcast'>;
 

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { errorResponse, type Refusal } from './jsonrpc.ts';
+import { errorResponse, type HttpRefusal } from './jsonrpc.ts';
 import { MAX_UNREAD_BYTES } from './limits.ts';
 import { acceptsStream, headerOf } from './request.ts';
 
@@ -34,6 +34,10 @@ export class Reply {
   /** Whether the client can still be told anything. */
   get isOpen(): boolean {
     return !this.response.writableEnded && !this.response.destroyed;
+  }
+
+  get unreadBytes(): number {
+    return this.response.writableLength;
   }
 
   /** Runs `listener` once the answer is flushed or the client has gone. */
@@ -78,7 +82,7 @@ export class Reply {
     if (this.isOpen) this.response.writeHead(status, { 'content-length': 0 }).end();
   }
 
-  refuse({ status, code, message, details }: Refusal): void {
+  refuse({ status, code, message, details }: HttpRefusal): void {
     const error = errorResponse(details.id ?? null, code, message, details.data);
     if (this.response.headersSent) return this.answer(error);
     for (const [name, value] of Object.entries(details.headers ?? {})) this.setHeader(name, value);
@@ -102,7 +106,7 @@ export class Reply {
   private stream(text: string): void {
     if (!this.isOpen || !this.canStream) return;
     if (!this.response.headersSent) this.response.writeHead(200, STREAM_HEADERS);
-    if (this.response.writableLength > MAX_UNREAD_BYTES) this.cutOff();
+    if (this.unreadBytes > MAX_UNREAD_BYTES) this.cutOff();
     else this.response.write(text);
   }
 

@@ -1,11 +1,16 @@
 import type { IncomingMessage } from 'node:http';
-import { parseExactJson } from '../../domain/exact-json.ts';
-import { ErrorCode, Refusal } from './jsonrpc.ts';
-import { MAX_BODY_BYTES } from './limits.ts';
+import { countValues, parseExactJson } from '../../domain/exact-json.ts';
+import { count } from '../../domain/text.ts';
+import { ErrorCode, HttpRefusal } from './jsonrpc.ts';
+import type { Share } from './key-load.ts';
+import { MAX_BODY_BYTES, MAX_BODY_VALUES } from './limits.ts';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const ADMITS_JSON = /application\/(json|\*)|\*\/\*/i;
 const ADMITS_STREAM = /text\/(event-stream|\*)|\*\/\*/i;
+/** About what a parsed value, and a piece of a body, take in memory besides their bytes. */
+const VALUE_BYTES = 64;
+const CHUNK_BYTES = 256;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function headerOf(request: IncomingMessage, name: string): string | undefined {
@@ -16,49 +21,66 @@ export function acceptsStream({ headers }: IncomingMessage): boolean {
   return ADMITS_STREAM.test(headers.accept ?? '*/*');
 }
 
-/** The JSON that a POST carries. Rejects with a `Refusal`. */
-export async function readJson(request: IncomingMessage, timeoutMs: number): Promise<unknown> {
+/** The JSON that a POST carries. Rejects with an `HttpRefusal`. */
+export async function readJson(request: IncomingMessage, share: Share, timeoutMs: number): Promise<unknown> {
   if (!ADMITS_JSON.test(request.headers.accept ?? '*/*')) {
-    throw new Refusal(406, ErrorCode.transport, 'Accept both application/json and text/event-stream.');
+    throw new HttpRefusal(406, ErrorCode.transport, 'Accept both application/json and text/event-stream.');
   }
   if (!JSON_TYPE.test(request.headers['content-type'] ?? '')) {
-    throw new Refusal(415, ErrorCode.transport, 'Send the body as Content-Type: application/json.');
+    throw new HttpRefusal(415, ErrorCode.transport, 'Send the body as Content-Type: application/json.');
   }
   const length = Number(request.headers['content-length']);
   if (length > MAX_BODY_BYTES) throw tooLarge();
   // Most bodies come in one packet with their headers. Once Node has parsed it, they need no timer or listeners.
   await Promise.resolve();
   const isHere = length > 0 && request.readableLength === length;
-  const bytes = isHere ? takeBytes(request) : await readBytes(request, timeoutMs);
+  const bytes = isHere ? takeBytes(request, share) : await readBytes(request, share, timeoutMs);
+  const values = countValues(bytes, MAX_BODY_VALUES);
+  if (values > MAX_BODY_VALUES)
+    throw new HttpRefusal(
+      413,
+      ErrorCode.transport,
+      `The body holds more than ${count(MAX_BODY_VALUES, 'value')}.`,
+    );
+  share.hold(values * VALUE_BYTES);
   try {
     return parseExactJson(utf8.decode(bytes));
   } catch {
-    throw new Refusal(400, ErrorCode.parse, 'The body is not valid JSON in UTF-8.');
+    throw new HttpRefusal(400, ErrorCode.parse, 'The body is not valid JSON in UTF-8.');
   }
 }
 
-function tooLarge(): Refusal {
-  return new Refusal(413, ErrorCode.transport, `The body is larger than ${MAX_BODY_BYTES / 2 ** 20} MiB.`);
+function tooLarge(): HttpRefusal {
+  return new HttpRefusal(
+    413,
+    ErrorCode.transport,
+    `The body is larger than ${MAX_BODY_BYTES / 2 ** 20} MiB.`,
+  );
 }
 
-function takeBytes(request: IncomingMessage): Buffer {
+function takeBytes(request: IncomingMessage, share: Share): Buffer {
   const bytes = request.read() as Buffer;
   // Without this the request would never end, and its connection would keep it.
   request.resume();
+  share.hold(bytes.length);
   return bytes;
 }
 
-function readBytes(request: IncomingMessage, timeoutMs: number): Promise<Buffer> {
+function readBytes(request: IncomingMessage, share: Share, timeoutMs: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
     const collect = (chunk: Buffer): void => {
-      size += chunk.length;
-      if (size > MAX_BODY_BYTES) giveUp(tooLarge());
-      else chunks.push(chunk);
+      try {
+        if ((size += chunk.length) > MAX_BODY_BYTES) throw tooLarge();
+        share.hold(chunk.length + CHUNK_BYTES);
+        chunks.push(chunk);
+      } catch (error) {
+        giveUp(error);
+      }
     };
     // The rest keeps flowing and is dropped: a client that is still sending would not see the refusal otherwise.
-    const giveUp = (refusal: Refusal): void => {
+    const giveUp = (refusal: unknown): void => {
       clearTimeout(timer);
       request.off('data', collect);
       chunks.length = 0;
@@ -66,7 +88,7 @@ function readBytes(request: IncomingMessage, timeoutMs: number): Promise<Buffer>
     };
     const incomplete = (): void =>
       giveUp(
-        new Refusal(408, ErrorCode.transport, 'The body did not arrive.', {
+        new HttpRefusal(408, ErrorCode.transport, 'The body did not arrive.', {
           headers: { connection: 'close' },
         }),
       );
@@ -75,7 +97,7 @@ function readBytes(request: IncomingMessage, timeoutMs: number): Promise<Buffer>
     request.on('error', incomplete);
     request.on('end', () => {
       clearTimeout(timer);
-      resolve(Buffer.concat(chunks));
+      resolve(Buffer.concat(chunks.splice(0)));
     });
   });
 }

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { LATEST_PROTOCOL_VERSION, SUPPORTED_PROTOCOL_VERSIONS } from '@modelcontextprotocol/sdk/types.js';
 import { isJsonObject } from '../../domain/json.ts';
 import { shorten } from '../../domain/text.ts';
-import { ErrorCode, Refusal } from './jsonrpc.ts';
+import { ErrorCode, HttpRefusal } from './jsonrpc.ts';
 import { headerOf } from './request.ts';
 
 const SESSIONLESS_REVISION = '2026-07-28';
@@ -22,12 +22,12 @@ export function checkRevisionHeader(request: IncomingMessage): void {
   const named = headerOf(request, REVISION_HEADER);
   if (named === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(named)) return;
   if (named === SESSIONLESS_REVISION) {
-    throw new Refusal(405, ErrorCode.transport, `Revision ${named} has only POST.`, {
+    throw new HttpRefusal(405, ErrorCode.transport, `Revision ${named} has only POST.`, {
       headers: { allow: 'POST' },
     });
   }
   const requested = shorten(named, 40);
-  throw new Refusal(400, ErrorCode.unsupportedRevision, `Unsupported protocol version: ${requested}.`, {
+  throw new HttpRefusal(400, ErrorCode.unsupportedRevision, `Unsupported protocol version: ${requested}.`, {
     data: { requested, supported: [SESSIONLESS_REVISION, ...SUPPORTED_PROTOCOL_VERSIONS] },
   });
 }

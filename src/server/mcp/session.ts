@@ -3,8 +3,9 @@ import type { jsonSchemaValidator } from '@modelcontextprotocol/sdk/validation';
 import * as z from 'zod';
 import type { Caller } from '../../domain/caller.ts';
 import type { CallContext } from '../../gateway/tool.ts';
-import { clientTraitsSchema, progressNotifier } from './client.ts';
+import { progressNotifier } from './client.ts';
 import { OpenForms } from './forms.ts';
+import type { Handshake } from './handshake.ts';
 import {
   describeIssue,
   ErrorCode,
@@ -20,14 +21,6 @@ import type { Reply } from './reply.ts';
 import { RunningCalls } from './running-calls.ts';
 import type { Surface } from './surface.ts';
 import { LeanTransport } from './transport.ts';
-
-/** What the handshake settled. Any replica can go on with a session from it. */
-export const handshakeSchema = clientTraitsSchema.extend({
-  id: z.string(),
-  keyId: z.string(),
-  revision: z.string(),
-});
-export type Handshake = z.infer<typeof handshakeSchema>;
 
 const listSchema = z.object({ method: z.literal('tools/list'), params: objectSchema.optional() });
 const callSchema = z.object({
@@ -77,6 +70,13 @@ export class Session {
 
   isIdleSince(time: number): boolean {
     return this.lastUsed < time && !this.isCalling && !this.isListening;
+  }
+
+  /** The answer to "initialize". The SDK is told nothing of the client, since it would keep all of it, however large. */
+  greet(id: RequestId): Promise<object> {
+    const clientInfo = { name: '', version: '' };
+    const params = { protocolVersion: this.handshake.revision, capabilities: {}, clientInfo };
+    return this.transport.ask({ jsonrpc: '2.0', id, method: 'initialize', params });
   }
 
   /** The response, or nothing for a call that the client cancelled. */

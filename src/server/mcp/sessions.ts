@@ -1,13 +1,16 @@
 import type { Caller } from '../../domain/caller.ts';
-import { ErrorCode, Refusal, type Message } from './jsonrpc.ts';
+import { SlidingWindow } from '../../gateway/rate-limit.ts';
+import type { Handshake } from './handshake.ts';
+import { ErrorCode, HttpRefusal, type Message } from './jsonrpc.ts';
 import type { Limits } from './limits.ts';
 import type { Notice, Replicas } from './replicas.ts';
-import { Session, type Handshake } from './session.ts';
+import { Session } from './session.ts';
 import type { Surface } from './surface.ts';
 
 /** The sessions of one endpoint: whose each is, and which must go. */
 export class Sessions {
   private readonly byId = new Map<string, Session>();
+  private readonly openings = new SlidingWindow();
   private readonly unsubscribe?: () => void;
 
   constructor(
@@ -23,6 +26,12 @@ export class Sessions {
   }
 
   async open(handshake: Handshake, caller: Caller): Promise<Session> {
+    const seconds = this.openings.take(caller.keyId, this.limits.newSessionsPerMinute);
+    if (seconds > 0) {
+      throw new HttpRefusal(429, ErrorCode.transport, 'You open too many sessions. Keep one, and use it.', {
+        headers: { 'retry-after': String(seconds) },
+      });
+    }
     const session = this.add(handshake, caller);
     await this.replicas?.publish(handshake);
     return session;
@@ -85,7 +94,8 @@ export class Sessions {
     const [spare] = sessions
       .filter((session) => !session.isCalling)
       .sort((a, b) => Number(a.isListening) - Number(b.isListening) || a.lastUsed - b.lastUsed);
-    if (!spare) throw new Refusal(503, ErrorCode.transport, 'Too many sessions are busy. Try again soon.');
+    if (!spare)
+      throw new HttpRefusal(503, ErrorCode.transport, 'Too many sessions are busy. Try again soon.');
     this.drop(spare);
   }
 
