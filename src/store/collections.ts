@@ -9,6 +9,7 @@ import {
   acceptedToolSchema,
   alertSchema,
 } from '../domain/trust.ts';
+import { parseStored } from './parse.ts';
 import type { Collection, Store } from './store.ts';
 import type { Warnings } from './warnings.ts';
 
@@ -64,14 +65,12 @@ export class Codec<Value> {
 
   /** A record that does not fit counts as absent, so that it takes no other down. */
   decode(json: string): Value | undefined {
-    try {
-      return this.schema.parse(JSON.parse(json));
-    } catch {
-      this.warnings.raise(
-        `collection ${this.collection}`,
-        `Some stored ${this.collection} are in a form that this Forge cannot read, and are left out.`,
-      );
-      return undefined;
-    }
+    const value = parseStored(this.schema, json);
+    if (value !== undefined) return value;
+    this.warnings.raise(
+      `collection ${this.collection}`,
+      `Some stored ${this.collection} are in a form that this Forge cannot read, and are left out.`,
+    );
+    return undefined;
   }
 }

@@ -1,11 +1,10 @@
 import { ForgeError } from '../domain/errors.ts';
 
-export function newerFormatError(what: string, found: number, known: number): ForgeError {
-  return new ForgeError(
-    'unavailable',
-    `A newer Forge wrote ${what} (format ${found}; this one reads up to ${known}). It was left untouched.`,
-    { fix: 'Update Forge.' },
-  );
+export function newerFormatError(what: string, format?: { found: number; known: number }): ForgeError {
+  const which = format ? ` (format ${format.found}; this one reads up to ${format.known})` : '';
+  return new ForgeError('unavailable', `A newer Forge wrote ${what}${which}. It was left untouched.`, {
+    fix: 'Update Forge.',
+  });
 }
 
 export function notEmptyError(): ForgeError {

@@ -9,6 +9,8 @@ export const MAX_EXPORT_LINE_BYTES = 128 * 1024 * 1024;
 /** Past either of these, call rows move to an archive. */
 export const MAX_RECENT_CALLS = 10_000;
 export const MAX_RECENT_CALL_BYTES = 16 * 1024 * 1024;
+/** Of an archive once unpacked. Rows pile up past the size above only while no archive can be written. */
+export const MAX_ARCHIVE_BYTES = 512 * 1024 * 1024;
 
 /** A snapshot is written when the journal of records passes this size, or a change is this old. */
 export const MAX_RECORD_JOURNAL_BYTES = 8 * 1024 * 1024;

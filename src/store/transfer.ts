@@ -3,6 +3,7 @@ import { ForgeError, messageOf } from '../domain/errors.ts';
 import { newerFormatError } from './errors.ts';
 import { itemSchema, type Item } from './items.ts';
 import { MAX_EXPORT_LINE_BYTES } from './limits.ts';
+import { parseStored } from './parse.ts';
 import type { Store } from './store.ts';
 
 const FORMAT = 1;
@@ -48,7 +49,7 @@ async function* itemsOf(lines: AsyncIterable<Line>, counts: ImportCounts): Async
   let items = 0;
   let hasEnded = false;
   for await (const { text, number } of lines) {
-    const line = parseLine(lineSchema, text);
+    const line = parseStored(lineSchema, text);
     if (!line || hasEnded) throw badExport(`Line ${number} of the export is damaged.`);
     if (line.kind !== 'end') {
       items++;
@@ -62,17 +63,9 @@ async function* itemsOf(lines: AsyncIterable<Line>, counts: ImportCounts): Async
 
 function checkHeader(line: Line | undefined): void {
   if (!line) throw badExport('The export is empty.');
-  const header = parseLine(headerSchema, line.text);
+  const header = parseStored(headerSchema, line.text);
   if (!header) throw badExport('This is not an export of a Forge store.');
-  if (header.format > FORMAT) throw newerFormatError('this export', header.format, FORMAT);
-}
-
-function parseLine<Value>(schema: z.ZodType<Value>, text: string): Value | undefined {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  if (header.format > FORMAT) throw newerFormatError('this export', { found: header.format, known: FORMAT });
 }
 
 /** The lines that are not blank. */

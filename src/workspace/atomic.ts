@@ -11,7 +11,7 @@ export interface WriteOptions {
   readonly fsync?: boolean;
 }
 
-/** On Windows a rename fails while a virus scanner or another reader has the target open. */
+/** On Windows a rename fails while a virus scanner or another reader has either file open. */
 const RENAME_PAUSES_MS = process.platform === 'win32' ? [5, 10, 20, 40, 80, 160, 320, 640] : [];
 const HELD_OPEN = new Set(['EPERM', 'EACCES', 'EBUSY']);
 
@@ -23,7 +23,7 @@ export function writeAtomic(path: string, data: string | Uint8Array, options: Wr
     fs.mkdirSync(folder, { recursive: true });
     const mode = options.mode ?? fs.statSync(path, { throwIfNoEntry: false })?.mode;
     fs.writeFileSync(temporary, data, { flag: 'wx', mode, flush: options.fsync });
-    rename(temporary, path);
+    moveFile(temporary, path);
     if (options.fsync) syncFolder(folder);
   } catch (error) {
     if (fs.existsSync(temporary)) fs.rmSync(temporary, { force: true });
@@ -35,7 +35,8 @@ export function writeJson(path: string, value: unknown, options?: WriteOptions):
   writeAtomic(path, `${JSON.stringify(value, undefined, 2)}\n`, options);
 }
 
-function rename(from: string, to: string): void {
+/** A rename that waits out Windows. */
+export function moveFile(from: string, to: string): void {
   for (const pause of RENAME_PAUSES_MS) {
     try {
       return fs.renameSync(from, to);
@@ -47,8 +48,8 @@ function rename(from: string, to: string): void {
   fs.renameSync(from, to);
 }
 
-/** Makes a rename durable. Windows and some network file systems cannot sync a folder. */
-function syncFolder(folder: string): void {
+/** Makes new names in a folder survive a power cut. Windows and some network file systems cannot sync a folder. */
+export function syncFolder(folder: string): void {
   if (process.platform === 'win32') return;
   const descriptor = fs.openSync(folder, 'r');
   try {

@@ -29,6 +29,7 @@ const PROGRAMS = {
   gitea: { install: 'conda install -c conda-forge micromamba', conda: 'gitea=1.25' },
   nginx: { install: debian('nginx'), folders: ['/usr/sbin'] },
   openssl: { install: debian('openssl') },
+  pgbouncer: { install: debian('pgbouncer'), folders: ['/usr/sbin'] },
   postgres: { install: debian('postgresql'), folders: postgresFolders() },
   sqlite3: { install: debian('sqlite3') },
   tmux: { install: debian('tmux') },

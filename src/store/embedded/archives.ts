@@ -1,10 +1,13 @@
-import { readFileSync, renameSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { callRowSchema, type CallQuery, type CallRow } from '../../domain/call.ts';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
+import { moveFile, syncFolder } from '../../workspace/atomic.ts';
+import { MAX_ARCHIVE_BYTES } from '../limits.ts';
+import { parseStored } from '../parse.ts';
 import type { Warnings } from '../warnings.ts';
-import { makeFolder, namesIn, syncFolder, unlessMissing, writeDraft } from './files.ts';
+import { makeFolder, namesIn, readBytes, writeDraft } from './files.ts';
 
 export interface Archive {
   name: string;
@@ -14,6 +17,7 @@ export interface Archive {
 }
 
 const NAME = /^calls-(\d+)-(\d+)-since-(\d{4}-\d\d-\d\d)\.jsonl\.gz$/;
+const NOT_A_ROW = 'a line of it is no call';
 
 // A row is flat and quotes inside its strings are escaped, so these find a field without parsing the line.
 export const idOf = (line: string): number => Number(/"id":(\d+)/.exec(line)?.[1]);
@@ -36,65 +40,104 @@ export class Archives {
   }
 
   write(lines: readonly string[]): void {
-    const [first, last] = [lines[0], lines.at(-1)];
-    if (first === undefined || last === undefined) return;
-    const oldestDay = lines.map(dayOf).reduce((a, b) => (b < a ? b : a));
-    const draft = join(this.folder, 'archive.new');
-    makeFolder(this.folder);
-    writeDraft(draft, gzipSync(`${lines.join('\n')}\n`, { level: 1 }));
-    renameSync(draft, join(this.folder, `calls-${idOf(first)}-${idOf(last)}-since-${oldestDay}.jsonl.gz`));
-    syncFolder(this.folder);
+    if (lines.length > 0) this.save(nameOf(lines), lines);
   }
 
-  /** A damaged archive is reported, and left as it is. */
-  lines(archive: Archive): string[] {
-    try {
-      return this.requireLines(archive);
-    } catch (error) {
-      this.warnings.raise(archive.name, messageOf(error));
-      return [];
-    }
+  /** The ids of its rows. */
+  ids(archive: Archive): number[] {
+    return this.unlessDamaged(archive, () => this.lines(archive).map(idOf)) ?? [];
   }
 
-  requireLines({ name }: Archive): string[] {
-    const path = join(this.folder, name);
-    try {
-      return unlessMissing(() => gunzipSync(readFileSync(path)).toString().split('\n').slice(0, -1)) ?? [];
-    } catch (error) {
-      throw new ForgeError('unavailable', `The calls in ${path} cannot be read (${messageOf(error)}).`, {
-        fix: 'Restore that file from a backup, or delete it.',
-      });
-    }
+  /** Throws if it is damaged. */
+  rows(archive: Archive): CallRow[] {
+    return this.read(archive, () => this.lines(archive).map(rowOf));
   }
 
   /** Newest first. */
-  find(
-    archive: Archive,
-    { tool, approvalId, before = Infinity, limit }: CallQuery,
-    since: string,
-  ): CallRow[] {
-    const wanted = Object.entries({ tool_name: tool, approval_id: approvalId })
-      .filter(([, value]) => value !== undefined)
-      .map(([field, value]) => `"${field}":${JSON.stringify(value)}`);
-    const rows: CallRow[] = [];
-    for (const line of this.lines(archive).reverse()) {
-      if (rows.length === limit) break;
-      if (idOf(line) >= before || !wanted.every((text) => line.includes(text))) continue;
-      const row = callRowSchema.parse(JSON.parse(line));
-      if (row.called_at >= since) rows.push(row);
-    }
-    return rows;
+  find(archive: Archive, query: CallQuery, since: string): CallRow[] {
+    return this.unlessDamaged(archive, () => findIn(this.lines(archive), query, since)) ?? [];
   }
 
   /** Removes whole days, so that an archive is rewritten once a day at most. */
   removeBefore(time: string): void {
     const day = time.slice(0, 10);
     for (const archive of this.list().filter(({ oldestDay }) => oldestDay < day)) {
-      const lines = this.lines(archive);
-      const kept = lines.filter((line) => dayOf(line) >= day);
-      if (kept.length === lines.length) continue;
-      this.write(kept);
-      rmSync(join(this.folder, archive.name));
+      const path = join(this.folder, archive.name);
+      const kept = this.unlessDamaged(archive, () =>
+        this.lines(archive).filter((line) => dayOf(line) >= day),
+      );
+      if (!kept) continue;
+      if (kept.length === 0) rmSync(path, { force: true });
+      else {
+        // Replaced before it is renamed, so that no crash leaves a row in two archives.
+        this.save(archive.name, kept);
+        moveFile(path, join(this.folder, nameOf(kept)));
+      }
     }
   }
+
+  private save(name: string, lines: readonly string[]): void {
+    const draft = join(this.folder, 'archive.new');
+    makeFolder(this.folder);
+    writeDraft(draft, gzipSync(`${lines.join('\n')}\n`, { level: 1 }));
+    moveFile(draft, join(this.folder, name));
+    syncFolder(this.folder);
+  }
+
+  private lines({ name }: Archive): string[] {
+    const bytes = readBytes(join(this.folder, name));
+    if (!bytes) return [];
+    const lines = gunzipSync(bytes, { maxOutputLength: MAX_ARCHIVE_BYTES }).toString().split('\n');
+    if (lines.at(-1) === '') lines.pop();
+    if (lines.some((line) => Number.isNaN(idOf(line)))) throw new Error(NOT_A_ROW);
+    return lines;
+  }
+
+  private read<Result>({ name }: Archive, read: () => Result): Result {
+    try {
+      return read();
+    } catch (error) {
+      const message = `The calls in ${join(this.folder, name)} cannot be read (${messageOf(error)}).`;
+      throw new ForgeError('unavailable', message, { fix: 'Restore that file from a backup, or delete it.' });
+    }
+  }
+
+  /** A damaged archive is reported, and left as it is. */
+  private unlessDamaged<Result>(archive: Archive, read: () => Result): Result | undefined {
+    try {
+      return this.read(archive, read);
+    } catch (error) {
+      this.warnings.raise(archive.name, messageOf(error));
+      return undefined;
+    }
+  }
+}
+
+function nameOf(lines: readonly string[]): string {
+  const oldestDay = lines.map(dayOf).reduce((a, b) => (b < a ? b : a));
+  return `calls-${idOf(lines[0] ?? '')}-${idOf(lines.at(-1) ?? '')}-since-${oldestDay}.jsonl.gz`;
+}
+
+function rowOf(line: string): CallRow {
+  const row = parseStored(callRowSchema, line);
+  if (!row) throw new Error(NOT_A_ROW);
+  return row;
+}
+
+function findIn(
+  lines: string[],
+  { tool, approvalId, before = Infinity, limit }: CallQuery,
+  since: string,
+): CallRow[] {
+  const wanted = Object.entries({ tool_name: tool, approval_id: approvalId })
+    .filter(([, value]) => value !== undefined)
+    .map(([field, value]) => `"${field}":${JSON.stringify(value)}`);
+  const rows: CallRow[] = [];
+  for (const line of lines.reverse()) {
+    if (rows.length === limit) break;
+    if (idOf(line) >= before || !wanted.every((text) => line.includes(text))) continue;
+    const row = rowOf(line);
+    if (row.called_at >= since) rows.push(row);
+  }
+  return rows;
 }

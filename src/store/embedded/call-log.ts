@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { callRowSchema, type CallQuery, type CallRow, type NewCallRow } from '../../domain/call.ts';
+import type { CallQuery, CallRow, NewCallRow } from '../../domain/call.ts';
 import { abandoned } from '../items.ts';
 import { oldestKept } from '../retention.ts';
 import type { CallLog } from '../store.ts';
-import { idOf, type Archives } from './archives.ts';
+import type { Archives } from './archives.ts';
 import type { Database } from './database.ts';
 import type { Disk } from './disk.ts';
 import { RecentCalls } from './recent-calls.ts';
@@ -92,9 +92,7 @@ export class EmbeddedCallLog implements CallLog {
   *all(): Generator<CallRow> {
     const { archives } = this.parts;
     const recent = this.recent.find({ limit: Number.MAX_SAFE_INTEGER }, '').reverse();
-    for (const archive of archives.list().reverse()) {
-      for (const line of archives.requireLines(archive)) yield callRowSchema.parse(JSON.parse(line));
-    }
+    for (const archive of archives.list().reverse()) yield* archives.rows(archive);
     yield* recent;
   }
 
@@ -136,9 +134,7 @@ export class EmbeddedCallLog implements CallLog {
     const { archives } = this.parts;
     const { firstId } = this.recent;
     const all = archives.list();
-    const archived = all
-      .filter(({ lastId }) => lastId >= firstId)
-      .flatMap((one) => archives.lines(one).map(idOf));
+    const archived = all.filter(({ lastId }) => lastId >= firstId).flatMap((one) => archives.ids(one));
     if (archived.length > 0) this.recent.forget(archived);
     this.lastId = Math.max(this.lastId, all[0]?.lastId ?? 0);
   }

@@ -1,5 +1,6 @@
-import { copyFileSync, constants, existsSync, renameSync } from 'node:fs';
+import { copyFileSync, constants, existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { moveFile } from '../../workspace/atomic.ts';
 import { makeFolder, unlessMissing } from './files.ts';
 import { SET_ASIDE } from './layout.ts';
 import type { Recovered } from './recover.ts';
@@ -10,9 +11,7 @@ export function setAside(folder: string, path: string): void {
   const time = new Date().toISOString().replaceAll(':', '-');
   const target = join(folder, SET_ASIDE, `${time}-${basename(path)}`);
   unlessMissing(() =>
-    path.endsWith('.journal')
-      ? copyFileSync(path, target, constants.COPYFILE_EXCL)
-      : renameSync(path, target),
+    path.endsWith('.journal') ? copyFileSync(path, target, constants.COPYFILE_EXCL) : moveFile(path, target),
   );
 }
 

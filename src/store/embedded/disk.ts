@@ -1,11 +1,12 @@
-import { renameSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
+import { moveFile, syncFolder } from '../../workspace/atomic.ts';
 import { closedError } from '../errors.ts';
 import type { Warnings } from '../warnings.ts';
 import { setAside } from './damage.ts';
 import type { Database } from './database.ts';
-import { syncFolder, unlessMissing, writeDraft } from './files.ts';
+import { unlessMissing, writeDraft } from './files.ts';
 import { Journal } from './journal.ts';
 import { journalPath, journalsIn, PREVIOUS_SNAPSHOT, SNAPSHOT, type JournalKind } from './layout.ts';
 import type { Recovered } from './recover.ts';
@@ -65,8 +66,8 @@ export class Disk {
 
     const current = join(this.folder, SNAPSHOT);
     writeDraft(`${current}.new`, seal(database.export()));
-    unlessMissing(() => renameSync(current, join(this.folder, PREVIOUS_SNAPSHOT)));
-    renameSync(`${current}.new`, current);
+    unlessMissing(() => moveFile(current, join(this.folder, PREVIOUS_SNAPSHOT)));
+    moveFile(`${current}.new`, current);
     syncFolder(this.folder);
 
     const spareGeneration = this.snapshotGeneration;

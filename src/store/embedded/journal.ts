@@ -1,7 +1,9 @@
 import { closeSync, constants, fdatasync, fdatasyncSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { makeFolder, PRIVATE_FILE, syncFolder } from './files.ts';
+import { syncFolder } from '../../workspace/atomic.ts';
+import { OWNER_ONLY } from '../../workspace/state.ts';
+import { makeFolder } from './files.ts';
 
 // A line is `<checksum> <entry>\n`. Each checksum starts from the one before, so a missing line shows too.
 const SUM_DIGITS = 8;
@@ -87,7 +89,7 @@ export class Journal {
   open(): number {
     if (this.file !== undefined) return this.file;
     makeFolder(dirname(this.path));
-    const file = openSync(this.path, constants.O_WRONLY | constants.O_CREAT, PRIVATE_FILE);
+    const file = openSync(this.path, constants.O_WRONLY | constants.O_CREAT, OWNER_ONLY);
     try {
       ftruncateSync(file, this.end.size);
       syncFolder(dirname(this.path));

@@ -1,5 +1,6 @@
 import { callRowSchema, UNKNOWN_RESULT, type CallQuery, type CallRow } from '../../domain/call.ts';
 import { MAX_RECENT_CALL_BYTES, MAX_RECENT_CALLS } from '../limits.ts';
+import { parseStored } from '../parse.ts';
 import { CALLS } from '../tables.ts';
 import type { Database } from './database.ts';
 
@@ -58,9 +59,7 @@ export class RecentCalls {
 
   flush(): void {
     if (this.waiting.size === 0) return;
-    const rows = [...this.waiting.values()].flatMap(
-      (line) => callRowSchema.safeParse(JSON.parse(line)).data ?? [],
-    );
+    const rows = [...this.waiting.values()].flatMap((line) => parseStored(callRowSchema, line) ?? []);
     this.database.insert(CALLS, rows, OVERWRITE);
     this.waiting.clear();
   }

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { SqlJsStatic } from 'sql.js';
-import type * as z from 'zod';
 import { callRowSchema, type CallRow } from '../../domain/call.ts';
-import { applyChange, changesSchema, forgetAllThatPermits } from './changes.ts';
+import { newerFormatError } from '../errors.ts';
+import { parseStored } from '../parse.ts';
+import { applyChange, changesSchema, forgetAllThatPermits, type Change } from './changes.ts';
 import { Database } from './database.ts';
 import { readBytes } from './files.ts';
 import { parseJournal, type JournalEnd } from './journal.ts';
@@ -66,27 +67,37 @@ function readSnapshot(path: string, damagedFiles: Set<string>): Buffer | undefin
 }
 
 function replayGeneration(folder: string, state: Recovered): void {
-  function read<Entry>(kind: JournalKind, schema: z.ZodType<Entry>): (Entry | undefined)[] {
-    const path = journalPath(folder, kind, state.generation);
-    const bytes = readBytes(path);
-    const journal = bytes && parseJournal(bytes);
-    const entries = (journal?.entries ?? []).map((entry) =>
-      entry === undefined ? undefined : schema.safeParse(JSON.parse(entry)).data,
-    );
-    state.ends[kind] = journal?.end;
+  const pathOf = (kind: JournalKind): string => journalPath(folder, kind, state.generation);
+  function read(kind: JournalKind): (string | undefined)[] {
+    const bytes = readBytes(pathOf(kind));
+    const { entries = [], end } = bytes ? parseJournal(bytes) : {};
+    state.ends[kind] = end;
     state.hasReplayed ||= entries.length > 0;
-    if (entries.includes(undefined)) state.damagedFiles.add(path);
     return entries;
   }
 
-  for (const changes of read('records', changesSchema)) {
-    if (changes) changes.forEach((change) => applyChange(state.database, change));
-    else loseRecords(state);
+  for (const entry of read('records')) {
+    if (entry) changesIn(entry, pathOf('records')).forEach((change) => applyChange(state.database, change));
+    else {
+      state.damagedFiles.add(pathOf('records'));
+      loseRecords(state);
+    }
   }
-  for (const row of read('calls', callRowSchema)) {
+  for (const entry of read('calls')) {
+    const row = entry && parseStored(callRowSchema, entry);
     if (row) state.calls.push(row);
-    else state.lost.add('calls');
+    else {
+      state.damagedFiles.add(pathOf('calls'));
+      state.lost.add('calls');
+    }
   }
+}
+
+/** A line whose checksum holds is as it was written. To take it for damage would drop all that was accepted. */
+function changesIn(entry: string, path: string): Change[] {
+  const changes = parseStored(changesSchema, entry);
+  if (!changes) throw newerFormatError(path);
+  return changes;
 }
 
 function loseRecords(state: Recovered): void {

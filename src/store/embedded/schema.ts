@@ -1,4 +1,7 @@
-/** Step N turns format N into N + 1. Never edit a step that was released: add one. */
+/**
+ * Step N turns format N into N + 1. Never edit a step that was released: add one. An older Forge drops the fields
+ * of a record that it does not know, so a new field that forbids something needs a step too, if only an empty one.
+ */
 export const MIGRATIONS: readonly string[] = [
   `CREATE TABLE meta (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
 

@@ -24,6 +24,7 @@ export function isIntact(bytes: Buffer, path: string): boolean {
   if (bytes.length < HEADER_BYTES || bytes.toString('latin1', 0, MAGIC.length) !== MAGIC) return false;
   const format = bytes.readUInt32BE(USER_VERSION_AT);
   const isPlausible = format <= 0xffff;
-  if (format > MIGRATIONS.length && isPlausible) throw newerFormatError(path, format, MIGRATIONS.length);
+  if (format > MIGRATIONS.length && isPlausible)
+    throw newerFormatError(path, { found: format, known: MIGRATIONS.length });
   return bytes.readUInt32BE(APPLICATION_ID_AT) === checksumOf(bytes);
 }

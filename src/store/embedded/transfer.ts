@@ -1,5 +1,7 @@
-import { renameSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { ForgeError, systemCodeOf } from '../../domain/errors.ts';
+import { moveFile, syncFolder } from '../../workspace/atomic.ts';
 import { notEmptyError } from '../errors.ts';
 import { abandoned, type Item } from '../items.ts';
 import { MAX_RECENT_CALL_BYTES, MAX_RECENT_CALLS } from '../limits.ts';
@@ -27,27 +29,40 @@ export async function restore(
   warnings: Warnings,
 ): Promise<Set<string>> {
   requireEmpty(engine);
-  const { folder } = engine.archives;
-  const staged = new Archives(`${folder}.new`, warnings);
+  const staged = new Archives(stagingOf(engine), warnings);
+  let isCommitted = false;
   try {
-    remove(staged.folder);
     makeFolder(staged.folder);
     const { changes, collections } = await stage(items, staged);
     requireEmpty(engine);
-    remove(folder);
-    renameSync(staged.folder, folder);
-    try {
-      engine.commit(...changes);
-    } catch (error) {
-      remove(folder);
-      throw error;
-    }
-    engine.calls.catchUpWithArchives();
+    engine.commit(...changes);
+    isCommitted = true;
+    adoptStaged(engine);
     return collections;
   } catch (error) {
-    remove(staged.folder);
-    throw error instanceof ForgeError || !systemCodeOf(error) ? error : unwritableError(folder, error);
+    if (!isCommitted) remove(staged.folder);
+    const isSystemError = !(error instanceof ForgeError) && systemCodeOf(error) !== undefined;
+    throw isSystemError ? unwritableError(dirname(staged.folder), error) : error;
   }
+}
+
+/** Ends an import that was killed. The store was empty, so if it has rows now, the import was committed. */
+export function settleImport(engine: Engine): void {
+  if (!existsSync(stagingOf(engine))) return;
+  if (hasRows(engine) && engine.calls.isEmpty) adoptStaged(engine);
+  else remove(stagingOf(engine));
+}
+
+function stagingOf({ archives }: Engine): string {
+  return `${archives.folder}.new`;
+}
+
+function adoptStaged(engine: Engine): void {
+  const { folder } = engine.archives;
+  remove(folder);
+  moveFile(stagingOf(engine), folder);
+  syncFolder(dirname(folder));
+  engine.calls.catchUpWithArchives();
 }
 
 /** Calls go to archives as they come. The rest must fit in memory anyway, and becomes one journal entry. */
@@ -81,11 +96,12 @@ async function stage(items: AsyncIterable<Item>, archives: Archives) {
   };
 }
 
-function requireEmpty({ database, calls }: Engine): void {
-  const hasRows = [RECORDS, TURNS, AUDIT].some(({ name }) =>
-    database.number(`SELECT 1 FROM ${name} LIMIT 1`),
-  );
-  if (hasRows || !calls.isEmpty) throw notEmptyError();
+function hasRows({ database }: Engine): boolean {
+  return [RECORDS, TURNS, AUDIT].some(({ name }) => database.number(`SELECT 1 FROM ${name} LIMIT 1`));
+}
+
+function requireEmpty(engine: Engine): void {
+  if (hasRows(engine) || !engine.calls.isEmpty) throw notEmptyError();
 }
 
 function remove(folder: string): void {

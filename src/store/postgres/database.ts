@@ -5,6 +5,15 @@ import type { Address } from './address.ts';
 import type { Session } from './session.ts';
 import { clientOptions, ignoreError, queryOn, type Query } from './sql.ts';
 
+/**
+ * Sent as statements, since PgBouncer refuses them as a connection's parameters. A database's own defaults must not
+ * undo a claim in a crash, or fail a statement that races another.
+ */
+const SETTINGS = `SET statement_timeout = ${STATEMENT_TIMEOUT_MS};
+  SET idle_in_transaction_session_timeout = ${STATEMENT_TIMEOUT_MS};
+  SET default_transaction_isolation = 'read committed';
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
+
 /** The reply to COMMIT never came, so the transaction may or may not have happened. */
 export class UncertainCommit extends ForgeError {}
 
@@ -25,12 +34,12 @@ export class Database {
     this.pool = new pg.Pool({
       ...clientOptions(address),
       max: POOL_SIZE,
-      statement_timeout: STATEMENT_TIMEOUT_MS,
       // Later than the database's own timeout: this one is for a database that no longer answers.
       query_timeout: STATEMENT_TIMEOUT_MS + 1000,
-      idle_in_transaction_session_timeout: STATEMENT_TIMEOUT_MS,
+      // oxlint-disable-next-line typescript/no-misused-promises -- pg awaits it, though its types do not say so
+      onConnect: (client) => client.on('error', ignoreError).query(SETTINGS),
     });
-    this.pool.on('error', ignoreError).on('connect', (client) => client.on('error', ignoreError));
+    this.pool.on('error', ignoreError);
   }
 
   readonly query: Query = async (sql, ...values) => {

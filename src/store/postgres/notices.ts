@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { MAX_NOTICE_BYTES } from '../limits.ts';
+import { parseStored } from '../parse.ts';
 import type { Query } from './sql.ts';
 
 export const CHANNEL = 'forge';
@@ -27,9 +28,5 @@ export async function notify(query: Query, notice: Notice): Promise<void> {
 }
 
 export function parseNotice(payload = ''): Notice | undefined {
-  try {
-    return noticeSchema.parse(JSON.parse(payload));
-  } catch {
-    return undefined;
-  }
+  return parseStored(noticeSchema, payload);
 }

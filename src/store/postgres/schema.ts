@@ -38,6 +38,12 @@ const MIGRATIONS: readonly string[] = [
    CREATE TABLE instances (id text PRIMARY KEY, seen_at timestamptz NOT NULL);`,
 ];
 
+export const FORMAT = MIGRATIONS.length;
+
+export function refuseNewer(found: number, { label }: Address): void {
+  if (found > FORMAT) throw newerFormatError(`the database at ${label}`, { found, known: FORMAT });
+}
+
 /** Brings the database up to the current format, in one transaction. Replicas that start together take turns. */
 export async function migrate(address: Address): Promise<void> {
   const client = await connect(address);
@@ -56,12 +62,10 @@ export async function migrate(address: Address): Promise<void> {
       `SELECT count(*) FROM pg_class WHERE relname = 'forge_format' AND pg_table_is_visible(oid)`,
     );
     const format = exists ? Number(await single('SELECT version FROM forge_format')) : 0;
-    if (format > MIGRATIONS.length) {
-      throw newerFormatError(`the database at ${address.label}`, format, MIGRATIONS.length);
-    }
-    if (format === MIGRATIONS.length) return;
+    refuseNewer(format, address);
+    if (format === FORMAT) return;
     for (const migration of MIGRATIONS.slice(format)) await query(migration);
-    await query('UPDATE forge_format SET version = $1', MIGRATIONS.length);
+    await query('UPDATE forge_format SET version = $1', FORMAT);
     await query('COMMIT');
   } finally {
     await client.end();

@@ -10,9 +10,14 @@ import { toCell } from '../tables.ts';
 import type { Warnings } from '../warnings.ts';
 import type { Address } from './address.ts';
 import { CHANNEL, parseNotice, type Notice } from './notices.ts';
+import { FORMAT, refuseNewer } from './schema.ts';
 import { connect, ignoreError, lockOf, queryOn, type Query } from './sql.ts';
 
-const HEARTBEAT = 'INSERT INTO instances VALUES ($1, now()) ON CONFLICT (id) DO UPDATE SET seen_at = now()';
+/** It also gives the format, since a newer Forge may migrate the database while this one runs. */
+const HEARTBEAT = `WITH beat AS (
+  INSERT INTO instances SELECT $1, now() FROM forge_format WHERE version = ${FORMAT}
+  ON CONFLICT (id) DO UPDATE SET seen_at = now()
+) SELECT version FROM forge_format`;
 // With these the database drops the locks of a machine that vanished without closing its connection.
 const KEEPALIVES =
   'SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3';
@@ -65,7 +70,11 @@ export class Session extends EventEmitter<{ notice: [Notice]; back: [] }> {
   }
 
   async beat(): Promise<void> {
-    await this.queryVia(this.requireUp())(HEARTBEAT, this.instanceId);
+    const client = this.requireUp();
+    await this.beatVia(this.queryVia(client)).catch((error: unknown) => {
+      this.lose(client, error);
+      throw error;
+    });
   }
 
   /** PostgreSQL sends the notices of every earlier commit before it answers. */
@@ -102,6 +111,10 @@ export class Session extends EventEmitter<{ notice: [Notice]; back: [] }> {
     await client.end();
   }
 
+  private async beatVia(query: Query): Promise<void> {
+    refuseNewer(Number((await query(HEARTBEAT, this.instanceId))[0]?.[0]), this.address);
+  }
+
   private queryVia(client: pg.Client): Query {
     const query = queryOn(client, this.address);
     return (sql, ...values) =>
@@ -125,7 +138,7 @@ export class Session extends EventEmitter<{ notice: [Notice]; back: [] }> {
       await query(`${KEEPALIVES}; LISTEN ${CHANNEL}`);
       // Shared, so that an earlier connection that the database still believes in cannot block it.
       await query(`SELECT pg_advisory_lock_shared(${lockOf('instance', '$1')})`, this.instanceId);
-      await query(HEARTBEAT, this.instanceId);
+      await this.beatVia(query);
       if (this.closing.signal.aborted) throw closedError();
     } catch (error) {
       void client.end();

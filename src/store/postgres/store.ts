@@ -86,12 +86,30 @@ export async function openPostgresStore(
 
   // Loaded now, since a replica may claim an approved call the moment that it opens, and must then know the tool.
   const held = [store.tools, store.configs, store.skills, store.keys, store.grants];
-  const preparations = [...held.map((one) => one.list()), settling.run(), liveness.forgetTheLongDead()];
-  await Promise.all(preparations).catch(async (error: unknown) => {
+  const prepare = async (): Promise<unknown> => {
+    await requireNotices(query, session, address);
+    return Promise.all([...held.map((one) => one.list()), settling.run(), liveness.forgetTheLongDead()]);
+  };
+  await prepare().catch(async (error: unknown) => {
     await store.close().catch(ignoreError);
     throw error;
   });
   return store;
+}
+
+/** Behind a pooler in transaction mode all would seem to work, and no revocation would ever be heard. */
+async function requireNotices(query: Query, session: Session, { label }: Address): Promise<void> {
+  let isHeard = false;
+  const probe: Notice = { kind: 'message', from: `probe of ${session.instanceId}`, topic: '', message: '' };
+  const hear = ({ from }: Notice): void => void (isHeard ||= from === probe.from);
+  session.on('notice', hear);
+  await notify(query, probe);
+  await session.hearAll();
+  session.off('notice', hear);
+  if (isHeard) return;
+  throw new ForgeError('unavailable', `PostgreSQL at ${label} passes no notifications on.`, {
+    fix: 'Point FORGE_DATABASE_URL at the database itself, or at a pooler in session mode.',
+  });
 }
 
 function createBroadcast(query: Query, session: Session, logger: Logger): Broadcast {

@@ -8,6 +8,7 @@ import { freePort } from '../../support/processes.ts';
 import { until } from '../../support/wait.ts';
 import { storeContract } from '../../unit/store/contract.ts';
 import { call, key, keyNames, notes, problem, silent, tallies } from '../../unit/store/samples.ts';
+import { pooled } from './pgbouncer.ts';
 import { relayTo } from './relay.ts';
 
 async function open(url: string, timing: Partial<Timing> = {}) {
@@ -235,6 +236,40 @@ describe('the PostgreSQL store', () => {
     assert.deepEqual(await query(url, 'SELECT * FROM forge_format, (SELECT count(*) FROM instances) n'), [
       { version: 99, count: '0' },
     ]);
+  });
+
+  it('stops writing once a newer Forge has migrated the database', async () => {
+    const url = await postgres.createDatabase();
+    const store = await open(url);
+    await query(url, 'UPDATE forge_format SET version = 99');
+    await until('it is noticed', () => store.warnings().length > 0);
+    await assert.rejects(notes(store).put('a', 'x'), problem('unavailable', /newer Forge .*format 99/));
+  });
+
+  it("commits durably and at its own isolation level, whatever the database's defaults", async () => {
+    const url = await postgres.createDatabase();
+    const alter = `ALTER DATABASE ${new URL(url).pathname.slice(1)} SET`;
+    await query(
+      url,
+      `${alter} synchronous_commit = off; ${alter} default_transaction_isolation = serializable`,
+    );
+    const store = await open(url);
+    const settings = ['synchronous_commit', 'transaction_isolation', 'statement_timeout'];
+    const current = settings.map((name) => `current_setting('${name}')`).join(', ');
+    await query(url, `ALTER TABLE mcp_call_log ADD seen text[] DEFAULT ARRAY[${current}]`);
+    await store.calls.begin(call());
+    assert.deepEqual(await query(url, 'SELECT seen FROM mcp_call_log'), [
+      { seen: ['on', 'read committed', '15s'] },
+    ]);
+  });
+
+  it('works through a pooler in session mode, and refuses one in transaction mode', async function () {
+    const url = await postgres.createDatabase();
+    const [behind, direct] = [await open(await pooled(this, url, 'session')), await open(url)];
+    await direct.keys.put('k', key('k'));
+    await behind.ping();
+    assert.deepEqual(await keyNames(behind), ['k']);
+    await assert.rejects(open(await pooled(this, url, 'transaction')), /no notifications.*session mode/);
   });
 
   it('explains a database that it cannot use, without the password', async () => {

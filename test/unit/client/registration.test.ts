@@ -12,6 +12,7 @@ import {
 } from '../../../src/client/registration/register.ts';
 import { decodeText } from '../../../src/workspace/text.ts';
 import { scratchFolder } from '../../support/cleanup.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 function machine(client: ClientId = 'cursor') {
   const home = fs.realpathSync(scratchFolder());
@@ -165,8 +166,7 @@ describe("editing a client's file", () => {
     .chain(objectOf)
     .chain((servers) => fc.subarray(['"x": "a//b"', `"mcpServers": ${servers}`, '"y": {}']))
     .chain(objectOf);
-  const check = (holds: (text: string) => void) =>
-    fc.assert(fc.property(files, holds), { seed: 7, numRuns: 200 });
+  const check = (holds: (text: string) => void) => fc.assert(fc.property(files, holds), fuzzing(200));
 
   it('undoes an entry exactly, whatever the layout', () => {
     check((text) => {

@@ -1,8 +1,18 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { Journal } from '../../../src/store/embedded/journal.ts';
 import { MAX_RECENT_CALL_BYTES } from '../../../src/store/limits.ts';
-import { exportAll } from '../../../src/store/transfer.ts';
+import { exportAll, importAll } from '../../../src/store/transfer.ts';
 import { storeContract } from './contract.ts';
 import { flipBit, storeFolder } from './folder.ts';
 import { call, collect, daysAgo, key, keyNames, notes, problem } from './samples.ts';
@@ -49,6 +59,30 @@ describe('the embedded store', () => {
     const before = folder.contents();
     await assert.rejects(folder.open(), problem('unavailable', /newer Forge .*format 99.* Update Forge/));
     assert.deepEqual(folder.contents(), before);
+  });
+
+  it('refuses a journal of a newer format untouched, though no snapshot says so', async () => {
+    const folder = storeFolder();
+    const journal = new Journal(folder.path('records-0.journal'));
+    journal.append(['[{"op":"merge"}]'], 'soon');
+    journal.close();
+    const before = folder.contents();
+    await assert.rejects(folder.open(), problem('unavailable', /newer Forge wrote .*records-0/));
+    assert.deepEqual(folder.contents(), before);
+  });
+
+  it('keeps all of an import or none, wherever it was killed', async () => {
+    const folder = storeFolder();
+    await importAll(await folder.open(), [readFileSync(EXPORT_FIXTURE)]);
+    const committed = folder.afterCrash();
+    renameSync(committed.path('archives'), committed.path('archives.new'));
+    const staged = committed.afterCrash();
+    staged.edit('records-0.journal', (bytes) => bytes.subarray(0, -9));
+
+    assert.deepEqual(await collect((await staged.open()).dump()), []);
+    assert.equal(existsSync(staged.path('archives.new')), false);
+    const exported = await collect(exportAll(await committed.open()));
+    assert.equal(exported.join(''), readFileSync(EXPORT_FIXTURE, 'utf8'));
   });
 
   it('writes nothing when it is only read', async () => {

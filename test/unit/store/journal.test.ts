@@ -2,15 +2,13 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { parseJournal } from '../../../src/store/embedded/journal.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import { flipBit, storeFolder } from './folder.ts';
 import { AWKWARD_TEXTS, key, keyNames, notes } from './samples.ts';
 
-const SCALE = Number(process.env.FORGE_FUZZ_SCALE ?? 1);
-const runs = (count: number) => ({ seed: 20_260_105, numRuns: count * SCALE });
 const JOURNAL = 'records-0.journal';
 
-describe('a fuzzed journal', function () {
-  this.timeout(60_000 * SCALE);
+describe('a fuzzed journal', () => {
   let bytes: Buffer;
   let entries: (string | undefined)[];
   let source: ReturnType<typeof storeFolder>;
@@ -60,7 +58,7 @@ describe('a fuzzed journal', function () {
       assert.deepEqual(read.entries, entries.slice(0, cut.filter((byte) => byte === 0x0a).length));
       assert.equal(read.end.size, cut.lastIndexOf('\n') + 1);
     });
-    fc.assert(property, runs(100));
+    fc.assert(property, fuzzing(100));
   });
 
   it('shows every harm, and invents no entry', () => {
@@ -70,7 +68,7 @@ describe('a fuzzed journal', function () {
       assert.equal(read.includes(undefined), !journal.equals(bytes));
       assert.ok(read.every((entry) => entry === undefined || entries.includes(entry)));
     });
-    fc.assert(property, runs(200));
+    fc.assert(property, fuzzing(200));
   });
 
   it('always opens, and never brings a revoked key back', async () => {
@@ -81,6 +79,6 @@ describe('a fuzzed journal', function () {
       assert.deepEqual(await keyNames(store), []);
       await store.close();
     });
-    await fc.assert(property, runs(10));
+    await fc.assert(property, fuzzing(10));
   });
 });

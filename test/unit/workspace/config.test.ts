@@ -11,6 +11,7 @@ import { parseJsonFile } from '../../../src/workspace/json-file.ts';
 import { CONFIG_FILE, LOCAL_CONFIG_FILE } from '../../../src/workspace/layout.ts';
 import { MAX_SETTINGS_BYTES } from '../../../src/workspace/limits.ts';
 import { folderWith, WAYS_TO_SAVE } from './saved.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 const SAMPLE = `{
   // The shop
@@ -198,7 +199,7 @@ describe('parseJsonFile', () => {
         }
       },
     );
-    fc.assert(property, { seed: 1, numRuns: 100 });
+    fc.assert(property, fuzzing(100));
   });
 });
 

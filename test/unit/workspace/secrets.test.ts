@@ -7,6 +7,7 @@ import { loadKeys } from '../../../src/workspace/keys.ts';
 import { MAX_DERIVED_SECRETS } from '../../../src/workspace/limits.ts';
 import { createSecrets } from '../../../src/workspace/secrets.ts';
 import { folderWith, WAYS_TO_SAVE } from './saved.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 const withEnvFile = (content, env = {}) => createSecrets({ root: folderWith({ '.env': content }), env });
 
@@ -115,7 +116,7 @@ describe('scrubbing', () => {
       const text = spellings.map((spell) => `<${spell(value)}>`).join('');
       assert.equal(scrub(value, text), `<${MASK}>`.repeat(spellings.length));
     });
-    fc.assert(property, { seed: 1, numRuns: 25 });
+    fc.assert(property, fuzzing(25));
   });
 
   it('masks base64 at any alignment, leaving at most a character of its edges', () => {
@@ -178,7 +179,7 @@ describe('scrubbing', () => {
       for (const text of [...spellings, ...inBase64].map((spell) => `é<${spell(value)}>`))
         assert.equal(crowd.scrub(text), alone.scrub(text));
     });
-    fc.assert(property, { seed: 1, numRuns: 20 });
+    fc.assert(property, fuzzing(20));
     assert.equal(crowd.scrub('s%6Fmeone7token'), MASK);
   });
 

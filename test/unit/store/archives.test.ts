@@ -1,0 +1,89 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { Archives } from '../../../src/store/embedded/archives.ts';
+import { Warnings } from '../../../src/store/warnings.ts';
+import { scratchFolder } from '../../support/cleanup.ts';
+import { fuzzing } from '../../support/fuzz.ts';
+import { AWKWARD_TEXTS, call, problem, silent } from './samples.ts';
+
+const DAYS = ['2026-01-05', '2026-01-06'];
+const NAME = `calls-1-9-since-${DAYS[0]}.jsonl.gz`;
+
+describe('a fuzzed archive', () => {
+  let folder: string;
+  beforeEach(() => void (folder = scratchFolder('archives')));
+
+  function archiveOf(bytes: Uint8Array) {
+    for (const name of readdirSync(folder)) rmSync(join(folder, name));
+    writeFileSync(join(folder, NAME), bytes);
+    const warnings = new Warnings(silent);
+    const archives = new Archives(folder, warnings);
+    return { archives, archive: archives.list()[0]!, warnings };
+  }
+  const rowsOf = (texts: string[]) =>
+    texts.map((text, at) => ({
+      ...call({ tool_name: text, input_json: texts.at(at - 1), called_at: `${DAYS[at % 2]}T10:00:00.000Z` }),
+      id: at + 1,
+    }));
+  const textOf = (rows: object[]) => Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join(''));
+
+  const harmed = (bytes: Buffer) =>
+    fc
+      .tuple(fc.nat(bytes.length), fc.oneof(fc.nat(3), fc.nat(bytes.length)), fc.uint8Array({ maxLength: 3 }))
+      .map(([at, length, filling]) =>
+        Buffer.concat([bytes.subarray(0, at), filling, bytes.subarray(at + length)]),
+      );
+  const rows = rowsOf(AWKWARD_TEXTS);
+
+  it('finds rows by their own fields, whatever their texts spell', () => {
+    const piece = fc.constantFrom(
+      '"id":1',
+      '"tool_name":"a"',
+      '"called_at":"2000-01-01',
+      'a',
+      '\\',
+      '"',
+      '\n',
+    );
+    const texts = fc.array(fc.string({ unit: piece, maxLength: 3 }), { minLength: 2, maxLength: 9 });
+    const property = fc.property(texts, fc.nat(10), (given, before) => {
+      const all = rowsOf(given);
+      const { archives, archive } = archiveOf(gzipSync(textOf(all)));
+      const wanted = all.filter((row) => row.tool_name === given[0] && row.id < before).reverse();
+      assert.deepEqual(archives.find(archive, { tool: given[0], before, limit: 9 }, ''), wanted);
+      archives.removeBefore(DAYS[1]!);
+      const kept = archives.list().flatMap((one) => archives.rows(one));
+      assert.deepEqual(
+        kept,
+        all.filter(({ id }) => id % 2 === 0),
+      );
+    });
+    fc.assert(property, fuzzing(15));
+  });
+
+  it('gives all of its rows, or says that it is damaged and stays as it is', () => {
+    const property = fc.property(harmed(gzipSync(textOf(rows))), (bytes) => {
+      const { archives, archive, warnings } = archiveOf(bytes);
+      const found = archives.find(archive, { limit: 99 }, '');
+      if (warnings.list().length === 0) return assert.deepEqual(found, rows.toReversed());
+      assert.deepEqual(found, []);
+      assert.throws(() => archives.rows(archive), problem('unavailable', /Restore that file/));
+      archives.removeBefore('2030');
+      assert.deepEqual(readFileSync(join(folder, NAME)), bytes);
+    });
+    fc.assert(property, fuzzing(40));
+  });
+
+  it('fails no reading of the log after it was unpacked, edited and packed again', () => {
+    const property = fc.property(harmed(textOf(rows)), (text) => {
+      const { archives, archive, warnings } = archiveOf(gzipSync(text));
+      const found = archives.find(archive, { limit: 99 }, '');
+      if (warnings.list().length === 0) assert.deepEqual(found, archives.rows(archive).reverse());
+      else assert.throws(() => archives.rows(archive), problem('unavailable', /Restore that file/));
+    });
+    fc.assert(property, fuzzing(40));
+  });
+});
