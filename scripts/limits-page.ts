@@ -1,0 +1,53 @@
+// Writes docs/limits.md from the rows that test each limit. Run it with `node --import tsx scripts/limits-page.ts`.
+import { writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { grouped } from '../src/domain/text.ts';
+import type { Limit } from '../test/integration/limits/limit.ts';
+import { HEAP_MIB, RESIDENT_MIB } from '../test/integration/limits/rig.ts';
+import { TABLE } from '../test/integration/limits/table.ts';
+
+export const LIMITS_FILE = fileURLToPath(new URL('../docs/limits.md', import.meta.url));
+
+const SIZES = Object.entries({ MiB: 2 ** 20, MB: 1e6, kB: 1e3, KiB: 2 ** 10, bytes: 1 });
+
+function valueOf({ amount, unit }: Limit): string {
+  if (unit === 'ms') return `${amount / 1000} s`;
+  if (unit !== 'bytes') return `${grouped(amount)} ${unit ?? ''}`.trim();
+  const [name, size] = SIZES.find(([, bytes]) => amount % bytes === 0)!;
+  return `${grouped(amount / size)} ${name}`;
+}
+
+/** Padded as the formatter would. */
+function tableOf(heading: string[], rows: string[][]): string {
+  const widths = heading.map((title, column) =>
+    Math.max(title.length, ...rows.map((row) => row[column]?.length ?? 0)),
+  );
+  return [heading, widths.map((width) => '-'.repeat(width)), ...rows]
+    .map((row) => `| ${widths.map((width, column) => (row[column] ?? '').padEnd(width)).join(' | ')} |`)
+    .join('\n');
+}
+
+export function limitsPage(): string {
+  const rows = Object.entries(TABLE).flatMap(([group, limits]) => [
+    [`**${group}**`],
+    ...limits.map((limit) => [
+      limit.what,
+      valueOf(limit),
+      limit.past,
+      limit.setting ? `\`${limit.setting}\`` : '',
+    ]),
+  ]);
+  return `# Limits
+
+<!-- scripts/limits-page.ts writes this page. -->
+
+A limit with a setting shows its default; the others are fixed. A word such as \`invalid\` is the call's outcome.
+
+${tableOf(['What', 'Limit', 'Past it', 'Setting'], rows)}
+
+Each row is a test in \`test/integration/limits/\`, which takes the built product past that limit with a heap of ${HEAP_MIB} MiB.
+The server must go on answering and, on Linux, stay under ${RESIDENT_MIB} MiB of resident memory.
+`;
+}
+
+if (process.argv[1] === import.meta.filename) writeFileSync(LIMITS_FILE, limitsPage());

@@ -1,0 +1,121 @@
+import assert from 'node:assert/strict';
+import { MAX_MESSAGE_LENGTH, MAX_ROUNDS } from '../../../src/agent/limits.ts';
+import { MAX_REPLY_BYTES } from '../../../src/llm/limits.ts';
+import { HISTORY_LINES, MAX_PANES, MAX_RUN_SECONDS, MAX_TEXT_LENGTH } from '../../../src/terminal/limits.ts';
+import { MAX_EVAL_CASES, MAX_OPEN_SESSIONS, MAX_QUEUE } from '../../../src/workshop/limits.ts';
+import { openApi } from '../../support/api.ts';
+import type { Script } from '../../support/openai.ts';
+import type { Limit } from './limit.ts';
+import { times, type Rig } from './rig.ts';
+
+async function chat({ model, workspace }: Rig, message: string, script: Script = model.script) {
+  model.script = script;
+  const { stdout, stderr } = await workspace.start(['chat'], { input: message }).ended;
+  return stdout + stderr;
+}
+
+export const FORGING: Limit[] = [
+  {
+    what: 'A message in chat',
+    amount: MAX_MESSAGE_LENGTH,
+    unit: 'characters',
+    past: 'It is not sent',
+    refusal: (rig, length) => chat(rig, 'x'.repeat(length + 1)),
+  },
+  {
+    what: 'Model requests in one turn',
+    amount: MAX_ROUNDS,
+    past: 'Forge pauses until your next message',
+    refusal: (rig) =>
+      chat(rig, 'read things', () => [
+        { tool: 'forge_search', input: { query: `read ${rig.model.requests.length}` } },
+      ]),
+  },
+  {
+    what: "A model's reply",
+    amount: MAX_REPLY_BYTES,
+    unit: 'bytes',
+    past: 'The turn fails',
+    refusal: (rig, bytes) =>
+      chat(rig, 'read things', () => ({
+        headers: { 'content-type': 'text/event-stream' },
+        body: Buffer.alloc(bytes + 1, ':'),
+      })),
+  },
+  {
+    what: 'Eval prompts of each kind, from the workshop',
+    amount: MAX_EVAL_CASES,
+    past: '`invalid`',
+    async refusal(rig, amount) {
+      const shouldNotPick = times(amount + 1, (index) => ({ prompt: `Is it ${index}?` }));
+      return rig.refused(
+        'forge_evals',
+        { session: 'any', shouldNotPick },
+        await rig.newAgent('/mcp/workshop'),
+      );
+    },
+  },
+  {
+    what: 'Unfinished sessions',
+    amount: MAX_OPEN_SESSIONS,
+    past: 'No new one starts',
+    async refusal(rig, amount) {
+      const agent = await rig.newAgent('/mcp/workshop');
+      const { sessions } = await rig.server.control('workshop.state', {});
+      for (let open = sessions.length; open < amount; open++)
+        assert.equal((await agent.call('forge_start', { goal: `Goal ${open}` })).outcome, 'ok');
+      return rig.refused('forge_start', { goal: 'One more' }, agent);
+    },
+  },
+  {
+    what: 'Operations in the queue',
+    amount: MAX_QUEUE,
+    past: 'HTTP 413',
+    async refusal({ server, put }, amount) {
+      put(
+        'openapi.json',
+        openApi(Object.fromEntries(times(amount + 1, (index) => [`/${index}`, { get: {} }]))),
+      );
+      const enqueue = (index: number) =>
+        server.http('POST', '/enqueue', { body: { method: 'GET', endpoint: `/${index}` } });
+      for (let queued = 0; queued < amount; queued += 50)
+        await Promise.all(times(50, (index) => enqueue(queued + index)));
+      const { status, text } = await enqueue(amount);
+      assert.equal(status, 413);
+      return text;
+    },
+  },
+];
+
+export const TERMINALS: Limit[] = [
+  {
+    what: 'Panes',
+    amount: MAX_PANES,
+    past: '`invalid`',
+    async refusal(rig, amount) {
+      for (let open = 0; open < amount; open++)
+        assert.equal((await rig.agent.call('terminal_create_window')).outcome, 'ok');
+      return rig.refused('terminal_create_window');
+    },
+  },
+  {
+    what: 'A command, or text to type',
+    amount: MAX_TEXT_LENGTH,
+    unit: 'characters',
+    past: '`invalid`',
+    refusal: (rig, length) => rig.refused('terminal_run', { pane: 'any', command: 'x'.repeat(length + 1) }),
+  },
+  {
+    what: 'Seconds that `terminal_run` waits',
+    amount: MAX_RUN_SECONDS,
+    past: '`invalid`',
+    refusal: (rig, seconds) =>
+      rig.refused('terminal_run', { pane: 'any', command: 'true', timeoutSeconds: seconds + 1 }),
+  },
+  {
+    what: 'Lines that a pane keeps',
+    amount: HISTORY_LINES,
+    past: 'The oldest go, and a read of more is `invalid`',
+    refusal: (rig, lines) => rig.refused('terminal_read_pane', { pane: 'any', lines: lines + 1 }),
+  },
+];

@@ -1,0 +1,188 @@
+import { linkSync } from 'node:fs';
+import { MAX_TOOL_NAME_LENGTH } from '../../../src/domain/tool.ts';
+import * as openapi from '../../../src/openapi/limits.ts';
+import * as registry from '../../../src/registry/limits.ts';
+import { MAX_EXPORT_LINE_BYTES } from '../../../src/store/limits.ts';
+import { MAX_EXPRESSION_LENGTH } from '../../../src/upstream/limits.ts';
+import { MAX_JSON_DEPTH, MAX_SETTINGS_BYTES } from '../../../src/workspace/limits.ts';
+import { openApi } from '../../support/api.ts';
+import { httpTool } from '../../support/http-tool.ts';
+import { scratchWorkspace } from '../../support/workspace.ts';
+import type { Limit } from './limit.ts';
+import { endless, endlessReply, nested, times, type Rig } from './rig.ts';
+
+function drafted(rig: Rig, description: unknown) {
+  rig.put('openapi.json', description);
+  return rig.complaints('draft', { api: 'default', all: true });
+}
+
+const withParameters = (parameters: object[], rest = {}) =>
+  openApi({ '/large': { get: { parameters, responses: {} } } }, rest);
+
+function read(rig: Rig, name: string, content: unknown) {
+  rig.put(name, content);
+  return rig.complaints('check');
+}
+
+export const DESCRIPTIONS: Limit[] = [
+  {
+    what: 'All its files together',
+    amount: openapi.MAX_DESCRIPTION_BYTES,
+    unit: 'bytes',
+    past: 'It is refused',
+    refusal: (rig, bytes) => drafted(rig, bytes + 1),
+  },
+  {
+    what: 'One that is fetched',
+    amount: openapi.MAX_DESCRIPTION_BYTES,
+    unit: 'bytes',
+    past: 'It is refused',
+    refusal(rig, bytes) {
+      rig.answer(endlessReply(2 * bytes));
+      return rig.complaints('inspect', { spec: `${rig.api.url}/openapi.json` });
+    },
+  },
+  {
+    what: 'Files that it refers to',
+    amount: openapi.MAX_DESCRIPTION_FILES,
+    past: 'It is refused',
+    refusal: (rig, amount) =>
+      drafted(rig, withParameters(times(amount, (index) => ({ $ref: `${index}.json` })))),
+  },
+  {
+    what: 'Nesting',
+    amount: openapi.MAX_NESTING,
+    unit: 'levels',
+    past: 'It is refused',
+    refusal: (rig, levels) => drafted(rig, openApi({}, { 'x-deep': JSON.parse(nested(levels + 1)) })),
+  },
+  {
+    what: 'Values that YAML aliases add',
+    amount: openapi.MAX_ALIASED_VALUES,
+    past: 'It is refused',
+    refusal(rig) {
+      const doublings = times(60, (index) => `x-${index + 1}: &a${index + 1} [*a${index}, *a${index}]`);
+      return drafted(rig, ['openapi: 3.0.3', 'paths: {}', 'x-0: &a0 [0]', ...doublings].join('\n'));
+    },
+  },
+  {
+    what: 'A chain of `$ref`',
+    amount: openapi.MAX_REFERENCE_CHAIN,
+    past: 'The operation is skipped',
+    refusal(rig, amount) {
+      const link = (index: number) => ({ $ref: `#/components/parameters/p${index}` });
+      const links = Object.fromEntries(times(amount + 1, (index) => [`p${index}`, link(index + 1)]));
+      const parameters = { ...links, [`p${amount + 1}`]: { name: 'q', in: 'query' } };
+      return drafted(rig, withParameters([link(0)], { components: { parameters } }));
+    },
+  },
+  {
+    what: "A drafted tool's schema",
+    amount: openapi.MAX_SCHEMA_BYTES,
+    unit: 'bytes',
+    past: 'Prose and depth are pruned. If that is too little, the operation is skipped',
+    refusal: (rig, bytes) =>
+      drafted(
+        rig,
+        withParameters(
+          times(bytes / 10, (index) => ({ name: `parameter${index}`, in: 'query', required: true })),
+        ),
+      ),
+  },
+];
+
+export const FILES: Limit[] = [
+  {
+    what: 'Tools',
+    amount: registry.MAX_TOOLS,
+    past: 'The rest are not read, and none is drafted',
+    async refusal(rig, amount) {
+      const workspace = scratchWorkspace({ 'forge.config.json': {}, 'forge/tools/t.json': '' }, rig.cap);
+      const path = (name: string) => workspace.path(`forge/tools/${name}.json`);
+      for (let index = 0; index < amount; index++) linkSync(path('t'), path(`t${index}`));
+      const { stdout, stderr } = await workspace.attempt('tools');
+      return stdout + stderr;
+    },
+  },
+  {
+    what: "A tool's name",
+    amount: MAX_TOOL_NAME_LENGTH,
+    unit: 'characters',
+    past: 'The file is refused. Drafted names are shortened',
+    refusal(rig, length) {
+      const name = 'x'.repeat(length + 1);
+      return read(rig, `forge/tools/${name}.json`, { ...httpTool(), name });
+    },
+  },
+  {
+    what: 'A file of a tool, its evals, verifiers or revision',
+    amount: registry.MAX_TOOL_FILE_BYTES,
+    unit: 'bytes',
+    past: 'The file is refused',
+    refusal: (rig, bytes) => read(rig, 'forge/tools/large.json', bytes + 1),
+  },
+  {
+    what: 'A JMESPath expression',
+    amount: MAX_EXPRESSION_LENGTH,
+    unit: 'characters',
+    past: 'The tool is not promoted',
+    refusal(rig, length) {
+      rig.put('forge/tools/long.json', {
+        ...httpTool(),
+        name: 'long',
+        response: { select: 'x'.repeat(length + 1) },
+      });
+      return rig.complaints('promote', { names: ['long'] });
+    },
+  },
+  {
+    what: 'The config, its local file or `.env`',
+    amount: MAX_SETTINGS_BYTES,
+    unit: 'bytes',
+    past: 'The file is refused',
+    refusal: (rig, bytes) => read(rig, 'forge.config.local.json', bytes + 1),
+  },
+  {
+    what: 'The lock file',
+    amount: registry.MAX_LOCK_FILE_BYTES,
+    unit: 'bytes',
+    past: 'The file is refused',
+    refusal: (rig, bytes) => read(rig, 'forge.lock.json', bytes + 1),
+  },
+  {
+    what: 'A skill',
+    amount: registry.MAX_SKILL_BYTES,
+    unit: 'bytes',
+    past: 'The file is refused',
+    refusal: (rig, bytes) => read(rig, 'forge/skills/orient.md', bytes + 1),
+  },
+  {
+    what: 'A `tls.ca` file',
+    amount: registry.MAX_CA_BYTES,
+    unit: 'bytes',
+    past: 'The config is refused',
+    refusal(rig, bytes) {
+      rig.put('ca.pem', bytes + 1);
+      return read(rig, 'forge.config.local.json', { api: { tls: { ca: 'ca.pem' } } });
+    },
+  },
+  {
+    what: 'Nesting in any of these',
+    amount: MAX_JSON_DEPTH,
+    unit: 'levels',
+    past: 'The file is refused',
+    refusal: (rig, levels) => read(rig, 'forge/tools/deep.json', nested(levels + 1)),
+  },
+  {
+    what: 'A line for `store import`',
+    amount: MAX_EXPORT_LINE_BYTES,
+    unit: 'bytes',
+    past: 'Nothing is imported',
+    refusal: (rig, bytes) =>
+      rig.command(
+        ['store', 'import'],
+        endless(bytes),
+        scratchWorkspace({ 'forge.config.json': {} }, rig.cap),
+      ),
+  },
+];

@@ -1,0 +1,14 @@
+import { FORGING, TERMINALS } from './authoring.ts';
+import { DESCRIPTIONS, FILES } from './files.ts';
+import { OTHER_SERVERS, REPLIES } from './replies.ts';
+import { REQUESTS } from './requests.ts';
+
+export const TABLE = {
+  Calls: REQUESTS,
+  Replies: REPLIES,
+  'An API description': DESCRIPTIONS,
+  'The workspace': FILES,
+  'Another MCP server': OTHER_SERVERS,
+  Forging: FORGING,
+  Terminals: TERMINALS,
+};
