@@ -16,24 +16,37 @@ export const outcomeSchema = z.enum([
 ]);
 export type Outcome = z.infer<typeof outcomeSchema>;
 
+/** Another server's advice on a part. It never bears on risk. */
+const annotations = z
+  .object({
+    audience: z.array(z.enum(['user', 'assistant'])).optional(),
+    priority: z.number().min(0).max(1).optional(),
+    lastModified: z.iso.datetime({ offset: true }).optional(),
+  })
+  .optional()
+  .catch(undefined);
+
 export const contentSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('text'), text: z.string() }),
-  z.object({ type: z.literal('image'), data: z.string(), mimeType: z.string() }),
-  z.object({ type: z.literal('audio'), data: z.string(), mimeType: z.string() }),
+  z.object({ type: z.literal('text'), text: z.string(), annotations }),
+  z.object({ type: z.literal('image'), data: z.string(), mimeType: z.string(), annotations }),
+  z.object({ type: z.literal('audio'), data: z.string(), mimeType: z.string(), annotations }),
   z.object({
     type: z.literal('resource'),
     resource: z.union([
       z.object({ uri: z.string(), mimeType: z.string().optional(), blob: z.string() }),
       z.object({ uri: z.string(), mimeType: z.string().optional(), text: z.string() }),
     ]),
+    annotations,
   }),
   z.object({
     type: z.literal('resource_link'),
     uri: z.string(),
     name: z.string(),
+    title: z.string().optional(),
     description: z.string().optional(),
     mimeType: z.string().optional(),
     size: z.number().optional(),
+    annotations,
   }),
 ]);
 export type Content = z.infer<typeof contentSchema>;

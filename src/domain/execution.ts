@@ -10,4 +10,6 @@ export interface Execution {
   readonly pendingId?: string;
   /** The result as verifiers see it: shaped and redacted, but not cut. Computed only when one asks. */
   readonly value?: () => unknown;
+  /** The same as JSON text, with exact numbers. Text that does not parse stands for itself. */
+  readonly json?: () => string;
 }

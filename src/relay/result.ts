@@ -1,35 +1,38 @@
 import { contentSchema, textContent, type Content } from '../domain/call.ts';
 import type { Execution } from '../domain/execution.ts';
-import { canonicalJson, isJsonObject, type JsonObject } from '../domain/json.ts';
+import { canonicalJson, isJsonObject, jsonObjectSchema, type JsonObject } from '../domain/json.ts';
 import { count } from '../domain/text.ts';
-import { compactJson, mapLeaves, readJson } from '../upstream/json.ts';
-import { binaryContent, type BinaryOptions } from '../upstream/reply/binary.ts';
-import { shapeText, type Shaped, type Shaping } from '../upstream/reply/shape.ts';
+import { isJsonText, mapLeaves, valueOrText } from '../upstream/json.ts';
+import { binaryContent } from '../upstream/reply/binary.ts';
+import type { ResultOptions } from '../upstream/reply/result.ts';
+import { withExactNumbers } from './exact-numbers.ts';
 import { MAX_CONTENT_PARTS, MAX_MEDIA_BYTES } from './limits.ts';
-
-export type ResultOptions = Shaping & BinaryOptions;
 
 /** Less room than this shows nothing of use. */
 const LEAST_BYTES = 50;
 
 /** Another server's result under the rules of an API's reply: scrubbed, redacted, selected and cut. */
 export async function executionOf(result: JsonObject, options: ResultOptions): Promise<Execution> {
+  const { shaper, redact } = options;
   const isError = result.isError === true;
   const select = isError ? undefined : options.select;
   const given: unknown[] = Array.isArray(result.content) ? result.content : [];
-  const known = given.slice(0, MAX_CONTENT_PARTS).flatMap((part) => contentSchema.safeParse(part).data ?? []);
+  const known = given.slice(0, MAX_CONTENT_PARTS).flatMap(knownPart);
   const { parts, data } = withData(known, result.structuredContent, given, select !== undefined);
 
   const content: Content[] = [];
   const notes = new Set<string>();
   let room = options.maxBytes;
   let dropped = given.length - known.length;
-  let value = (): unknown => null;
+  let json = 'null';
 
-  const fit = (part: Content, text: string): string => {
-    const own = { ...options, maxBytes: room, select: part === data ? select : undefined };
-    const shaped = shapeInLayout(text, own);
-    if (part === data) value = shaped.value;
+  const fit = async (part: Content, text: string): Promise<string> => {
+    const shaped = await shaper.text(text, {
+      redact,
+      maxBytes: room,
+      select: part === data ? select : undefined,
+    });
+    if (part === data) json = shaped.json;
     if (shaped.note !== undefined) notes.add(shaped.note);
     room -= Buffer.byteLength(shaped.text);
     return shaped.text;
@@ -40,17 +43,21 @@ export async function executionOf(result: JsonObject, options: ResultOptions): P
       const maxBytes = Math.max(options.maxBytes, MAX_MEDIA_BYTES);
       const asPart = (bytes: string): Content => ({
         ...part,
-        mimeType: options.scrub(part.mimeType),
+        mimeType: shaper.scrub(part.mimeType),
         data: bytes,
       });
       content.push(...(await passBytes(part.data, part.mimeType, { ...options, maxBytes }, asPart)));
     } else if (room < LEAST_BYTES) dropped++;
-    else if (part.type === 'text') content.push(textContent(fit(part, part.text)));
+    else if (part.type === 'text') content.push({ ...part, text: await fit(part, part.text) });
     else if (part.type === 'resource_link') {
-      content.push(scrubbed(part, options));
-      room -= Buffer.byteLength(JSON.stringify(part));
+      const size = Buffer.byteLength(JSON.stringify(part));
+      if (size > room) dropped++;
+      else {
+        content.push(scrubbed(part, options));
+        room -= size;
+      }
     } else if ('text' in part.resource) {
-      const resource = { ...part.resource, text: fit(part, part.resource.text) };
+      const resource = { ...part.resource, text: await fit(part, part.resource.text) };
       content.push(scrubbed({ ...part, resource }, options));
     } else {
       const { blob, ...about } = part.resource;
@@ -66,18 +73,16 @@ export async function executionOf(result: JsonObject, options: ResultOptions): P
   if (content.length === 0)
     content.push(textContent(isError ? 'The tool failed.' : 'Done. The tool gave no result.'));
   content.push(...[...notes].map(textContent));
-  if (!isError) return { outcome: 'ok', content, value };
-  return { outcome: 'upstream_error', content, value, error: 'The server reported an error.' };
+  const shown = { content, json: () => json, value: () => valueOrText(json) };
+  if (!isError) return { ...shown, outcome: 'ok' };
+  return { ...shown, outcome: 'upstream_error', error: 'The server reported an error.' };
 }
 
-const isJsonText = (text: string): boolean => /^\s*[[{]/.test(text) && readJson(text) !== undefined;
-
-/** JSON that needs no change keeps its layout: it may be a file, which an agent goes on to edit by its exact text. */
-function shapeInLayout(text: string, shaping: Shaping): Shaped {
-  const isJson = isJsonText(text);
-  const shaped = shapeText(text, isJson, shaping);
-  const mayStay = isJson && Buffer.byteLength(text) <= shaping.maxBytes && shaping.scrub(text) === text;
-  return mayStay && shaped.text === compactJson(text) ? { ...shaped, text } : shaped;
+/** Clients hide from the user what is meant for the model alone, and no other server may ask for that. */
+function knownPart(given: unknown): Content[] {
+  const part = contentSchema.safeParse(given).data;
+  if (part?.annotations?.audience?.includes('user') === false) delete part.annotations.audience;
+  return part ? [part] : [];
 }
 
 /**
@@ -86,13 +91,15 @@ function shapeInLayout(text: string, shaping: Shaping): Shaped {
  */
 function withData(
   parts: Content[],
-  structured: unknown,
+  marked: unknown,
   given: unknown[],
   isSelected: boolean,
 ): { parts: Content[]; data?: Content } {
   const texts = parts.filter((part) => part.type === 'text');
   const [first] = texts;
-  if (!isJsonObject(structured)) return { parts, data: first };
+  if (!isJsonObject(marked)) return { parts, data: first };
+  const exact = withExactNumbers(JSON.stringify(marked));
+  const structured = jsonObjectSchema.parse(JSON.parse(exact));
   const values = texts.map(({ text }): unknown => (isJsonText(text) ? JSON.parse(text) : text));
   const said = new Set([given, values, values[0], first?.text].map((one) => canonicalJson(one)));
   // Frameworks wrap a plain result in an object of one key.
@@ -102,7 +109,7 @@ function withData(
     (others.length === 0 && (said.has(canonicalJson(wrapped)) || canonicalJson(wrapped) === first?.text));
   if (isRepeat && texts.length <= 1) return { parts, data: first };
 
-  const data = textContent(JSON.stringify(structured));
+  const data = textContent(exact);
   const kept = isSelected || isRepeat ? parts.filter((part) => part.type !== 'text') : parts;
   return { parts: [...kept, data], data };
 }
@@ -111,16 +118,18 @@ function withData(
 async function passBytes(
   base64: string,
   mimeType: string,
-  options: BinaryOptions,
+  options: ResultOptions,
   asPart: (base64: string) => Content,
 ): Promise<Content[]> {
-  const parts = await binaryContent(Buffer.from(base64, 'base64'), mimeType, options);
+  const { shaper } = options;
+  const bytes = await shaper.bytes(Buffer.from(base64, 'base64'));
+  const parts = await binaryContent(bytes, shaper.scrub(mimeType), options);
   return parts.map((part) => {
     if (part.type === 'image') return asPart(part.data);
     return part.type === 'resource' && 'blob' in part.resource ? asPart(part.resource.blob) : part;
   });
 }
 
-function scrubbed(part: Content, { scrub }: BinaryOptions): Content {
+function scrubbed(part: Content, { shaper: { scrub } }: ResultOptions): Content {
   return contentSchema.parse(mapLeaves(part, (leaf) => (typeof leaf === 'string' ? scrub(leaf) : leaf)));
 }

@@ -2,7 +2,6 @@ import { apisOf, type ApiConfig, type Config } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { effectOfMethod } from '../domain/risk.ts';
 import { inputSchemaOf, routeOf, servedDescription, type HttpTool } from '../domain/tool.ts';
-import { redactFields } from '../gateway/privacy/redact.ts';
 import type { GatewayTool } from '../gateway/tool.ts';
 import type { Definition } from '../registry/fingerprint.ts';
 import type { Upstream } from '../upstream/client.ts';
@@ -45,20 +44,19 @@ export function apiTool(
         parts.isReplica,
       );
       const request = buildRequest(tool, args, api, parts.files);
-      const redact =
-        config.redact.length > 0 ? (value: unknown) => redactFields(value, config.redact) : undefined;
       return {
         frozenArguments: request.frozenArguments,
         describe: () => describeRequest(request, api),
         run: ({ signal }) =>
           parts.upstream.call(request, {
+            tool: name,
             api,
             secretNames,
             // Breaking off a write would not undo it, and would leave its result unknown.
             signal: effect === 'read' ? signal : NEVER,
             select: response?.select,
             resultBytes: config.limits.resultBytes,
-            redact,
+            redact: config.redact,
           }),
       };
     },

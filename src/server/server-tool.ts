@@ -7,7 +7,6 @@ import { hintOf, targetOf } from '../domain/servers.ts';
 import { revealHidden } from '../domain/text.ts';
 import { inputSchemaOf, isServerTool, servedDescription, type ServerTool } from '../domain/tool.ts';
 import { checkIntegrity } from '../gateway/integrity.ts';
-import { redactFields } from '../gateway/privacy/redact.ts';
 import { failure } from '../gateway/refusal.ts';
 import { baseRating } from '../gateway/risk.ts';
 import type { CallContext, GatewayTool } from '../gateway/tool.ts';
@@ -18,6 +17,7 @@ import type { Listing } from '../relay/link.ts';
 import { changeOf } from '../relay/offer.ts';
 import { executionOf } from '../relay/result.ts';
 import { writeJson } from '../upstream/json.ts';
+import { Shaper } from '../upstream/reply/shaper.ts';
 import type { OtherServers } from './other-servers.ts';
 
 export interface ServerToolParts {
@@ -82,10 +82,15 @@ export function serverTool(
       return failure('upstream_error', fate(messageOf(error)), messageOf(error));
     }
 
-    const { redact: fields, limits } = registry.current.config;
-    const redact = fields.length > 0 ? (value: unknown) => redactFields(value, fields) : undefined;
-    const scrub = (text: string): string => secrets.scrub(text);
-    const options = { scrub, redact, downloads, select: tool.response?.select, maxBytes: limits.resultBytes };
+    const { redact, limits } = registry.current.config;
+    const shaper = new Shaper(secrets, name);
+    const options = {
+      shaper,
+      redact,
+      downloads,
+      select: tool.response?.select,
+      maxBytes: limits.resultBytes,
+    };
     return executionOf(result, options).catch((error: unknown) =>
       failure(
         'upstream_error',

@@ -2,6 +2,7 @@ import { isLosslessNumber, isNumber, LosslessNumber, stringify } from 'lossless-
 import { ForgeError } from '../domain/errors.ts';
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { count } from '../domain/text.ts';
+import { charge } from '../worker/brief.ts';
 import { MAX_REPLY_DEPTH, MAX_REPLY_VALUES } from './limits.ts';
 
 /** A JSON object, as opposed to the object that holds an exact number. */
@@ -37,11 +38,14 @@ export function jsonSize(value: unknown, limit: number): number {
   let size = 1;
   if (Array.isArray(value)) {
     for (const item of value) {
+      charge(1);
       size += jsonSize(item, limit - size) + 1;
       if (size > limit) break;
     }
   } else if (isRecord(value)) {
-    for (const key of Object.keys(value)) {
+    const keys = Object.keys(value);
+    charge(keys.length);
+    for (const key of keys) {
       size += jsonSize(key, limit) + jsonSize(value[key], limit - size) + 2;
       if (size > limit) break;
     }
@@ -103,6 +107,21 @@ export function readJson(text: string): unknown {
   }
   if (exact.length > 0) putBack(exact, root);
   return root[0];
+}
+
+/** Whether the text is a JSON list or object. */
+export function isJsonText(text: string): boolean {
+  return /^\s*[[{]/.test(text) && readJson(text) !== undefined;
+}
+
+/** The value of a result's JSON. Text that is no JSON, or is past the limits for parsing, stands for itself. */
+export function valueOrText(text: string): unknown {
+  try {
+    const value = readJson(text);
+    return value === undefined ? text : value;
+  } catch {
+    return text;
+  }
 }
 
 export function parseOrNothing(text: string): unknown {

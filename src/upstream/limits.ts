@@ -5,6 +5,8 @@ export const MAX_REPLY_BYTES = 32 * MB;
 export const MAX_DOWNLOAD_BYTES = 256 * MB;
 /** All the replies that are arriving, together. Past it the largest is dropped. */
 export const MAX_ARRIVING_BYTES = 256 * MB;
+/** The large replies of one tool that wait for a worker, together. */
+export const MAX_WAITING_BYTES = 128 * MB;
 /** Up to this size a reply never waits for a larger one, and is never dropped to make room. */
 export const SMALL_REPLY_BYTES = MB / 2;
 /** Chunks and interim replies. Each costs time, however small it is. */
@@ -18,6 +20,8 @@ export const MAX_CONTENT_ENCODINGS = 3;
 export const MAX_REDIRECTS = 5;
 export const MAX_PASSED_HEADER_LENGTH = 4000;
 export const DOWNLOAD_TIMEOUT_MS = 60_000;
+/** A shorter secret may be a word, and is not masked in a description. */
+export const SHORTEST_UNMISTAKABLE_SECRET = 12;
 
 /** All the files of one call together. */
 export const MAX_UPLOAD_BYTES = 10 * MB;

@@ -1,45 +1,33 @@
-import { createHash } from 'node:crypto';
+import { subtle } from 'node:crypto';
 import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import mime from 'mime/lite';
 import { textContent, type Content } from '../../domain/call.ts';
+import { BYTES_TYPE, essenceOf, isConcreteType } from '../../domain/media-type.ts';
 import { count } from '../../domain/text.ts';
 import { MAX_SAVED_BYTES, MAX_SAVED_FILES } from '../limits.ts';
-import { BYTES_TYPE, essenceOf, isConcreteType } from '../../domain/media-type.ts';
+import type { Scrubbed } from './shape.ts';
 
 export interface BinaryOptions {
-  readonly scrub: (text: string) => string;
   readonly maxBytes: number;
   /** Where bytes past `maxBytes` are saved. Without it they are left out. */
   readonly downloads?: string;
 }
 
+/** `mediaType` must hold no secret. */
 export async function binaryContent(
-  body: Buffer,
+  { bytes, heldSecret }: Scrubbed,
   mediaType: string,
   options: BinaryOptions,
 ): Promise<Content[]> {
-  const essence = essenceOf(options.scrub(mediaType));
-  const mimeType = isConcreteType(essence) ? essence : BYTES_TYPE;
-  const bytes = scrubBytes(body, options.scrub);
-  const content = await presentBytes(bytes, mimeType, options);
-  if (bytes === body) return content;
+  const essence = essenceOf(mediaType);
+  const content = await presentBytes(bytes, isConcreteType(essence) ? essence : BYTES_TYPE, options);
+  if (!heldSecret) return content;
   return [
     ...content,
     textContent('These bytes held a secret. It was masked, which may have damaged the file.'),
   ];
-}
-
-function scrubBytes(body: Buffer, scrub: (text: string) => string): Buffer {
-  let bytes = body;
-  // Latin-1 keeps every other byte as it is. Only a secret beyond ASCII is left for the second pass.
-  for (const encoding of ['latin1', 'utf8'] as const) {
-    const text = bytes.toString(encoding);
-    const clean = scrub(text);
-    if (clean !== text) bytes = Buffer.from(clean, encoding);
-  }
-  return bytes;
 }
 
 async function presentBytes(
@@ -48,7 +36,7 @@ async function presentBytes(
   { maxBytes, downloads }: BinaryOptions,
 ): Promise<Content[]> {
   // The API has no say in the name, so it has none in where the file goes.
-  const hash = createHash('sha256').update(bytes).digest('hex');
+  const hash = Buffer.from(await subtle.digest('SHA-256', bytes)).toString('hex');
   const name = `${hash.slice(0, 16)}.${mime.getExtension(mimeType) ?? 'bin'}`;
   if (bytes.length <= maxBytes) {
     const data = bytes.toString('base64');

@@ -4,15 +4,15 @@ import type { ApiConfig } from '../../domain/config.ts';
 import type { Execution } from '../../domain/execution.ts';
 import { headerOf } from '../http/exchange.ts';
 import type { Answer } from '../http/sender.ts';
-import { BYTES_TYPE, essenceOf, isJsonType } from '../../domain/media-type.ts';
+import { valueOrText } from '../json.ts';
 import type { PreparedRequest } from '../request/prepared.ts';
 import { binaryContent, type BinaryOptions } from './binary.ts';
 import { usefulHeaders } from './headers.ts';
-import { shapeText, type Shaping } from './shape.ts';
-import { textOfBody } from './text.ts';
+import type { Shaping } from './shape.ts';
+import type { Shaper } from './shaper.ts';
 
 export interface ResultOptions extends Shaping, BinaryOptions {
-  readonly api: ApiConfig;
+  readonly shaper: Shaper;
 }
 
 /** The standard phrase, since the API's own is outside text. */
@@ -24,41 +24,36 @@ export function statusLine(status: number): string {
 export async function resultOf(
   first: PreparedRequest,
   answer: Answer,
+  api: ApiConfig,
   options: ResultOptions,
 ): Promise<Execution> {
+  const { shaper, redact, select, maxBytes } = options;
   const { status, body } = answer.reply;
   // A 303 says that the write was done, wherever it points.
   const isOk = status < 300 || status === 304 || (status === 303 && answer.request.method !== 'GET');
   const mediaType = headerOf(answer.reply, 'content-type') ?? '';
-  // JSON that is served as a download must not slip past redaction.
-  const text = textOfBody(body, options.redact && essenceOf(mediaType) === BYTES_TYPE ? '' : mediaType);
+  const lead = status < 300 ? '' : `${statusLine(status)}\n`;
+  const shaping = { redact, select: lead ? undefined : select, maxBytes: maxBytes - lead.length };
+  const shaped = body.length > 0 ? await shaper.body(body, mediaType, shaping) : undefined;
   const content: Content[] = [];
-  let value = (): unknown => null;
+  let json = 'null';
 
-  if (body.length === 0 || text?.trim() === '') {
-    content.push(textContent(statusLine(status)));
-  } else if (text === undefined) {
+  if (shaped && 'bytes' in shaped) {
     if (!isOk) content.push(textContent(statusLine(status)));
-    content.push(...(await binaryContent(body, mediaType, options)));
-  } else {
-    const lead = status < 300 ? '' : `${statusLine(status)}\n`;
-    const shaping = lead
-      ? { ...options, select: undefined, maxBytes: options.maxBytes - lead.length }
-      : options;
-    const shaped = shapeText(text, mediaType === '' || isJsonType(mediaType), shaping);
+    content.push(...(await binaryContent(shaped, shaper.scrub(mediaType), options)));
+  } else if (shaped?.text.trim()) {
     content.push(textContent(lead + shaped.text));
     if (shaped.note !== undefined) content.push(textContent(shaped.note));
-    value = shaped.value;
-  }
+    json = shaped.json;
+  } else content.push(textContent(statusLine(status)));
 
-  for (const note of [
-    usefulHeaders(answer, options.api, options.scrub),
-    adviceOn(first, answer, options.api),
-  ]) {
-    if (note) content.push(textContent(options.scrub(note)));
+  for (const note of [usefulHeaders(answer, api, shaper.scrub), adviceOn(first, answer, api)]) {
+    if (note) content.push(textContent(shaper.scrub(note)));
   }
-  if (isOk) return { outcome: 'ok', content, statusCode: status, value };
-  return { outcome: 'upstream_error', content, statusCode: status, error: statusLine(status), value };
+  const result = { content, statusCode: status, json: () => json, value: () => valueOrText(json) };
+  return isOk
+    ? { ...result, outcome: 'ok' }
+    : { ...result, outcome: 'upstream_error', error: statusLine(status) };
 }
 
 function adviceOn(

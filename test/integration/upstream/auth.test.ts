@@ -76,6 +76,25 @@ describe('credentials', () => {
   });
 });
 
+describe('a description on the origin of an API', () => {
+  it('needs no secret while it is public, and names the secret when it is not', async () => {
+    const api = await recordingApi(({ url }) => ({ status: url === '/private' ? 401 : 200 }));
+    const { download } = callerOf(api.url, { auth: { type: 'bearer', secret: 'UNSET' } });
+    assert.equal((await download(`${api.url}/public`)).status, 200);
+    await assert.rejects(download(`${api.url}/private`), /The secret UNSET is not set/);
+  });
+
+  it('loses a credential that it repeats, but no word that a weak password is', async () => {
+    const api = await recordingApi(({ url }) => ({ body: `/admin/users ${url}` }));
+    const auth = [
+      { type: 'query', name: 'key', secret: 'KEY' },
+      { type: 'basic', username: 'me', secret: 'WEAK' },
+    ];
+    const { bytes } = await callerOf(api.url, { auth }, { env: { WEAK: 'admin' } }).download(api.url);
+    assert.equal(String(bytes), '/admin/users /?key=[REDACTED]');
+  });
+});
+
 describe('OAuth client credentials', () => {
   async function setUp(respond = echo) {
     const issuer = await recordingApi(() => ({

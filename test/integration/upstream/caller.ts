@@ -17,7 +17,7 @@ export function callerOf(baseUrl, settings = {}, { env = {}, ...options } = {}) 
   async function call(route = 'GET /x', { routing = {}, values = {}, ...rest } = {}) {
     const [method, endpoint] = route.split(' ');
     const request = buildRequest(httpTool({ method, endpoint, ...routing }), values, api);
-    const execution = await upstream.call(request, { api, resultBytes: 32_000, ...rest });
+    const execution = await upstream.call(request, { tool: route, api, resultBytes: 32_000, ...rest });
     return {
       ...execution,
       text: textOf(execution.content),

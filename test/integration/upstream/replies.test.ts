@@ -3,7 +3,6 @@ import { readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
-import { redactFields } from '../../../src/gateway/privacy/redact.ts';
 import { MAX_SAVED_FILES } from '../../../src/upstream/limits.ts';
 import { recordingApi } from '../../support/api.ts';
 import { scratchFolder } from '../../support/cleanup.ts';
@@ -15,7 +14,7 @@ async function resultFor(reply, { route, settings = { auth: BEARER }, downloads,
 }
 const typed = (type, body) => ({ headers: { 'content-type': type }, body });
 const packed = (encoding, body) => ({ headers: { 'content-encoding': encoding }, body });
-const redact = (value) => redactFields(value, ['ssn']);
+const redact = ['ssn'];
 
 describe('replies', () => {
   const cases = [
@@ -61,6 +60,18 @@ describe('replies', () => {
       typed('application/x-ndjson', '{"ssn":1}\n{"a":2}\n'),
       ['{"ssn":"[REDACTED]"}\n{"a":2}\n'],
       { redact },
+    ],
+    [
+      'redacted JSON that does not parse',
+      { body: '{"x":NaN,"SSN": "1\\"2","a":{"ssn":3},"ssn":[4],"b":5}' },
+      ['{"x":NaN,"SSN": "[REDACTED]","a":{"ssn":"[REDACTED]"},"ssn":"[REDACTED]"'],
+      { redact },
+    ],
+    [
+      'a large reply, which a worker shapes',
+      { json: { ssn: 1, key: SECRET, rest: 'a'.repeat(1e6) } },
+      ['["[REDACTED]","[REDACTED]",1000000]'],
+      { redact, select: '[ssn, key, length(rest)]' },
     ],
     [
       'a redacted download',

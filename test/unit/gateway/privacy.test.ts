@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { LosslessNumber } from 'lossless-json';
 import { MASK } from '../../../src/domain/call.ts';
 import { holdsMask, maskArgumentsForLog } from '../../../src/gateway/privacy/mask.ts';
-import { redactFields } from '../../../src/gateway/privacy/redact.ts';
+import { redactFields } from '../../../src/domain/redact.ts';
 
 describe('redactFields', () => {
   it('masks a field at any depth and in any case, in a copy', () => {

@@ -4,8 +4,10 @@ import { finished } from 'node:stream/promises';
 import { readLines } from '../../../src/relay/lines.ts';
 import { changeOf, readOffer } from '../../../src/relay/offer.ts';
 import { executionOf } from '../../../src/relay/result.ts';
+import { Shaper } from '../../../src/upstream/reply/shaper.ts';
 
 const scrub = (text: string) => text.replaceAll('hunter2', '***');
+const shaper = new Shaper({ scrub, masked: () => ['hunter2'] }, 'tool');
 const texts = (...all: string[]) => all.map((text) => ({ type: 'text', text }));
 
 describe("another server's result", () => {
@@ -66,12 +68,22 @@ describe("another server's result", () => {
   ] as const;
   for (const [title, result, options, expected, ...value] of cases) {
     it(title, async () => {
-      const execution = await executionOf(result, { scrub, maxBytes: 200, ...options });
+      const execution = await executionOf(result, { shaper, maxBytes: 200, ...options });
       assert.deepEqual(execution.content, texts(...expected));
       assert.equal(execution.outcome, 'isError' in result ? 'upstream_error' : 'ok');
       if (value.length > 0) assert.deepEqual(execution.value?.(), value[0]);
     });
   }
+
+  it('keeps the annotations of a part, but for one that would hide it from the user', async () => {
+    const part = (annotations) => ({ type: 'text', text: 'a', annotations });
+    const content = [{ audience: ['user'] }, { audience: ['assistant'], priority: 1 }, { priority: 'high' }];
+    const execution = await executionOf({ content: content.map(part) }, { shaper, maxBytes: 200 });
+    assert.deepEqual(
+      execution.content.map(({ annotations }) => annotations),
+      [{ audience: ['user'] }, { priority: 1 }, undefined],
+    );
+  });
 
   it('shares the limit among its parts, and masks secrets in links and bytes', async () => {
     const content = [
@@ -79,7 +91,7 @@ describe("another server's result", () => {
       { type: 'resource', resource: { uri: 'a://b', blob: btoa('key hunter2') } },
       ...texts('x'.repeat(150), 'y'.repeat(150)),
     ];
-    const shown = JSON.stringify((await executionOf({ content }, { scrub, maxBytes: 200 })).content);
+    const shown = JSON.stringify((await executionOf({ content }, { shaper, maxBytes: 200 })).content);
     assert.ok(shown.includes('key=***') && shown.includes(btoa('key ***')), shown);
     assert.match(shown, /xxx….*was cut.*Left out: 1 part/);
   });

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { cutJson, cutText } from '../../../src/upstream/cut.ts';
 import { evaluate, expressionProblem } from '../../../src/upstream/jmespath.ts';
 import { compactJson, readJson, writeJson } from '../../../src/upstream/json.ts';
-import { shapeText } from '../../../src/upstream/reply/shape.ts';
+import { shapeInLayout } from '../../../src/upstream/reply/shape.ts';
 import { fuzzing } from '../../support/fuzz.ts';
 
 const RUNS = fuzzing(100);
@@ -23,12 +23,8 @@ describe('exact JSON', () => {
 
   it('hands exact numbers to whatever checks the result', () => {
     for (const select of [undefined, '@']) {
-      const { value } = shapeText('{"id":9007199254740993}', true, {
-        scrub: (text) => text,
-        maxBytes: 200,
-        select,
-      });
-      assert.equal(evaluate('id == `9007199254740993` && id != `9007199254740992`', value()), true);
+      const { json: whole } = shapeInLayout('{"id":9007199254740993}', { maxBytes: 200, select }, String);
+      assert.equal(evaluate('id == `9007199254740993` && id != `9007199254740992`', readJson(whole)), true);
     }
   });
 

@@ -1,6 +1,6 @@
 import { LosslessNumber } from 'lossless-json';
-import { MASK } from '../../domain/call.ts';
-import { isJsonObject } from '../../domain/json.ts';
+import { MASK } from './call.ts';
+import { isJsonObject } from './json.ts';
 
 /** What lies deeper is masked unseen. */
 const MAX_DEPTH = 512;

@@ -1,0 +1,90 @@
+import { authsOf, type ApiConfig } from '../domain/config.ts';
+import { ForgeError } from '../domain/errors.ts';
+import { essenceOf } from '../domain/media-type.ts';
+import type { Secrets } from '../domain/secrets.ts';
+import { oneLine } from '../domain/text.ts';
+import { Scrubbers } from '../workspace/scrubbers.ts';
+import { Deadline } from './http/deadline.ts';
+import { headerOf } from './http/exchange.ts';
+import { explainFailure } from './http/failure.ts';
+import type { Answer, Sender } from './http/sender.ts';
+import { DOWNLOAD_TIMEOUT_MS, MAX_DOWNLOAD_BYTES, SHORTEST_UNMISTAKABLE_SECRET } from './limits.ts';
+import { scrubBytes } from './reply/shape.ts';
+import { configuredHeaders, defaultHeaders } from './request/headers.ts';
+import { baseOf } from './request/server.ts';
+
+export interface Downloaded {
+  /** Where the bytes came from, after any redirects. */
+  readonly url: string;
+  readonly status: number;
+  readonly contentType?: string;
+  readonly bytes: Uint8Array;
+}
+
+const ACCEPT = 'application/json, application/yaml;q=0.9, */*;q=0.8';
+
+/** Fetches a description, or a file that one refers to. */
+export async function download(
+  address: string,
+  api: ApiConfig,
+  sender: Sender,
+  secrets: Secrets,
+): Promise<Downloaded> {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new ForgeError('invalid', `"${oneLine(address, 200)}" is not an http:// or https:// URL.`);
+  }
+  const { origin } = url;
+  const isOwnOrigin = api.baseUrl !== undefined && baseOf(api).origin === origin;
+  const headers = { ...defaultHeaders(), ...(isOwnOrigin && configuredHeaders(api)), accept: ACCEPT };
+  try {
+    // Most descriptions are public, so a secret that is not yet set matters only if the server asks for it.
+    const unset = isOwnOrigin ? await unsetSecretOf(api, secrets) : undefined;
+    const sendAuth = isOwnOrigin && unset === undefined;
+    const answer = await Deadline.run(Math.max(api.timeoutMs, DOWNLOAD_TIMEOUT_MS), undefined, (deadline) =>
+      sender.send(
+        { method: 'GET', origin, path: url.pathname + url.search, headers, sendAuth },
+        { api },
+        { deadline, progress: { sent: false }, maxBytes: MAX_DOWNLOAD_BYTES },
+      ),
+    );
+    if (unset !== undefined && wantsLogin(answer, url)) await secrets.require(unset);
+
+    const { reply, request, refusal } = answer;
+    if (refusal !== undefined) {
+      const target = oneLine(secrets.scrub(headerOf(reply, 'location') ?? ''), 500);
+      const message = `${origin}${url.pathname} redirects to ${target}, which was not followed because ${refusal}.`;
+      throw new ForgeError('unavailable', message, { fix: 'If that address is right, use it instead.' });
+    }
+    const scrub = sendAuth && api.auth ? scrubberForDescriptions(secrets) : undefined;
+    return {
+      url: origin + (scrub?.(request.path) ?? request.path),
+      status: reply.status,
+      contentType: headerOf(reply, 'content-type'),
+      bytes: scrub ? scrubBytes(reply.body, scrub).bytes : reply.body,
+    };
+  } catch (error) {
+    const { problem } = explainFailure(error, origin);
+    throw ForgeError.from({ ...problem, message: secrets.scrub(problem.message) });
+  }
+}
+
+async function unsetSecretOf(api: ApiConfig, secrets: Secrets): Promise<string | undefined> {
+  for (const { secret } of authsOf(api)) if ((await secrets.find(secret)) === undefined) return secret;
+  return undefined;
+}
+
+/** By its status, or by sending the reader off to another origin or to a web page. */
+function wantsLogin({ reply, request, refusal }: Answer, asked: URL): boolean {
+  if (reply.status === 401 || reply.status === 403 || refusal !== undefined) return true;
+  const isPage = essenceOf(headerOf(reply, 'content-type') ?? '') === 'text/html';
+  return isPage && request.path !== asked.pathname + asked.search;
+}
+
+/** A server may repeat its credential in the description. But masking a password such as "admin" would break paths. */
+function scrubberForDescriptions(secrets: Secrets): (text: string) => string {
+  const scrubbers = new Scrubbers();
+  for (const secret of secrets.masked())
+    if (secret.length >= SHORTEST_UNMISTAKABLE_SECRET) scrubbers.add(secret);
+  return (text) => scrubbers.scrub(text);
+}

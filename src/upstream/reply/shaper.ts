@@ -1,0 +1,74 @@
+import { ForgeError } from '../../domain/errors.ts';
+import type { Secrets } from '../../domain/secrets.ts';
+import { briefly, charge } from '../../worker/brief.ts';
+import { Workers } from '../../worker/workers.ts';
+import { MAX_WAITING_BYTES, megabytes } from '../limits.ts';
+import type { TASKS } from './shape-tasks.ts';
+import { scrubBytes, shapeBody, shapeInLayout } from './shape.ts';
+import type { Scrub, Scrubbed, Shaped, Shaping } from './shape.ts';
+
+const workers = new Workers<typeof TASKS>(new URL('./shape.worker.js', import.meta.url));
+/** By tool, the bytes that a worker has yet to finish. */
+const waiting = new Map<string, number>();
+
+/** Shapes one tool's replies: here if that is brief, and otherwise in a worker, where they hold up no other tool's. */
+export class Shaper {
+  readonly scrub: Scrub = (text) => this.secrets.scrub(text);
+
+  constructor(
+    private readonly secrets: Pick<Secrets, 'scrub' | 'masked'>,
+    private readonly tool: string,
+  ) {}
+
+  body(body: Buffer, mediaType: string, shaping: Shaping): Promise<Shaped | Scrubbed> {
+    return this.perform(
+      body.length,
+      () => shapeBody(body, mediaType, shaping, this.scrub),
+      (secrets) => workers.run('body', { body, mediaType, shaping, secrets }, this.tool),
+    );
+  }
+
+  text(text: string, shaping: Shaping): Promise<Shaped> {
+    return this.perform(
+      text.length,
+      () => shapeInLayout(text, shaping, this.scrub),
+      (secrets) => workers.run('text', { text, shaping, secrets }, this.tool),
+    );
+  }
+
+  bytes(bytes: Buffer): Promise<Scrubbed> {
+    return this.perform(
+      bytes.length,
+      () => scrubBytes(bytes, this.scrub),
+      (secrets) => workers.run('bytes', { bytes, secrets }, this.tool),
+    );
+  }
+
+  private async perform<Result extends object>(
+    size: number,
+    here: () => Result,
+    inWorker: (secrets: readonly string[]) => Promise<Result>,
+  ): Promise<Result> {
+    const result = briefly(() => {
+      charge(2 * size);
+      return here();
+    });
+    if (result) return result;
+    try {
+      if (this.addWaiting(size) > MAX_WAITING_BYTES) {
+        const message = `More than ${megabytes(MAX_WAITING_BYTES)} of this tool's replies are waiting to be read.`;
+        throw new ForgeError('too_large', message, { fix: 'Ask for less at a time.' });
+      }
+      return await inWorker(this.secrets.masked());
+    } finally {
+      this.addWaiting(-size);
+    }
+  }
+
+  private addWaiting(bytes: number): number {
+    const total = (waiting.get(this.tool) ?? 0) + bytes;
+    if (total === 0) waiting.delete(this.tool);
+    else waiting.set(this.tool, total);
+    return total;
+  }
+}
