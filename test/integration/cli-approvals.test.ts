@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { readServerRecord, stateFolder } from '../../src/workspace/state.ts';
 import { execute } from '../support/processes.ts';
 import { needProgram } from '../support/programs.ts';
 import { until } from '../support/wait.ts';
@@ -104,6 +105,38 @@ describe('deciding with the command', () => {
     );
     await orders.space.run('keys', 'revoke', 'bot');
     assert.equal((await orders.server.http('POST', '/mcp', { key: token, body: {} })).status, 401);
+  });
+
+  it('grants nothing, and stops no server, past an editor that does not confirm it', async () => {
+    const { space, server, api } = await servedOrders();
+    const unprivileged = { input: '', env: { FORGE_ADMIN_KEY: undefined } };
+    const { editorKey } = readServerRecord(stateFolder(space.root, space.env))!;
+    const agent = await server.connect();
+    const waiting = [
+      agent.call('create_order', { sku: 'G' }),
+      agent.call('ask_user', { questions: [ALL_TYPES[0]] }),
+    ];
+    for (const call of waiting) call.catch(() => undefined);
+    const [approval, question] = [await server.nextApproval(), await server.nextQuestion()];
+    space.edit('forge/tools/get_order.json', (tool) => (tool.description = 'Edited.'));
+
+    const editor = await server.events('editor', editorKey);
+    const confirmations = () => editor.ofType('request').filter(({ service }) => service === 'confirm');
+    const GRANTS = [
+      ['trust', '--yes'],
+      ['promote', 'list_orders'],
+      ['keys', 'add', 'mine'],
+      ['approvals', 'approve', approval.id],
+      ['approvals', 'answer', question.id, '["x"]'],
+    ];
+    const attempts = GRANTS.map((args) => space.start(args, unprivileged).ended);
+    await until('the editor to be asked of each', () => confirmations().length === GRANTS.length, 45_000);
+    for (const { id } of confirmations())
+      await server.control('editor.reply', { id, output: { confirmed: false } }, editorKey);
+    for (const { code, stderr } of await Promise.all(attempts))
+      assert.deepEqual([code, /not confirmed/.test(stderr)], [1, true]);
+    assert.match((await space.start(['stop'], unprivileged).ended).stderr, /An editor is using this server/);
+    assert.deepEqual(api.lines(), []);
   });
 
   describe('on a terminal', () => {

@@ -120,6 +120,12 @@ describe("the command's output", () => {
     });
   }
 
+  it('gives the help and the version as JSON too', async () => {
+    const space = scratchWorkspace();
+    assert.match((await space.json('draft', '--help')).help, /^Usage: forge-mcp draft[^]*Examples:/);
+    assert.match((await space.json('--version')).version, /^\d+\.\d+\.\d+/);
+  });
+
   describe('for a large description', () => {
     let space: Workspace;
     before(() => {
@@ -141,12 +147,14 @@ describe("the command's output", () => {
       assert.ok(!shown.includes(ESCAPE));
     });
 
-    it('ends quietly when its reader leaves', async () => {
-      const running = space.start(['scan', '--all'], { input: '' });
-      running.child.stdout.destroy();
-      const { code, stderr } = await running.ended;
-      assert.equal(code, 0);
-      assert.doesNotMatch(stderr, /EPIPE|error/i);
-    });
+    for (const line of ['scan --all', 'store export']) {
+      it(`ends "${line}" quietly when its reader leaves`, async () => {
+        const running = space.start(line.split(' '), { input: '' });
+        running.child.stdout.destroy();
+        const { code, stderr } = await running.ended;
+        assert.equal(code, 0);
+        assert.doesNotMatch(stderr, /EPIPE|error/i);
+      });
+    }
   });
 });

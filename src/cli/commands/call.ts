@@ -120,7 +120,7 @@ async function argumentsIn(
 ): Promise<JsonObject> {
   const pairs = words.map((word) => PAIR.exec(word));
   if (pairs.every((pair) => pair !== null))
-    return Object.fromEntries(pairs.map(([, name, value]) => [name, value]));
+    return Object.fromEntries(pairs.map(([, name = '', value]) => [name, value]));
   const [first = '', ...rest] = words;
   if (rest.length > 0) misuse(`give name=value pairs, or one JSON object in quotes, as in '{"id": "42"}'`);
   const text = first === '-' ? decodeText(await buffer(process.stdin)) : first;

@@ -1,10 +1,16 @@
 import assert from 'node:assert/strict';
 import { stripVTControlCharacters as plain } from 'node:util';
+import fc from 'fast-check';
 import { withId } from '../../../src/cli/inbox/describe.ts';
-import { bar, quoted, table } from '../../../src/cli/output/layout.ts';
+import { describeChange, digestOf } from '../../../src/cli/output/changes.ts';
+import { bar, done, next, quoted, table } from '../../../src/cli/output/layout.ts';
+import { describeDiagnostics, describeProblem } from '../../../src/cli/output/problems.ts';
 import { describeResult } from '../../../src/cli/output/result.ts';
 import { escapeControls } from '../../../src/cli/output/streams.ts';
 import { CALL_META } from '../../../src/domain/call.ts';
+import { fuzzing } from '../../support/fuzz.ts';
+
+const COLOUR = new RegExp(`${String.fromCodePoint(0x1b)}\\[\\d+m`, 'g');
 
 describe('output for people', () => {
   it('aligns columns, and keeps outside text on its own line', () => {
@@ -32,6 +38,70 @@ describe('output for people', () => {
     const json = escapeControls(JSON.stringify(value));
     assert.match(json, /^[ -~]+$/);
     assert.equal(JSON.parse(json), value);
+  });
+
+  it('lets no text act on the terminal, or start a line of its own', () => {
+    const piece = fc.oneof(
+      fc.constantFrom(
+        '\u001B[2J',
+        '\u009B',
+        '\r',
+        '\n',
+        '\r\n',
+        '\u202E',
+        '\u2028',
+        '\u{E0041}',
+        '\u0007',
+        '"',
+      ),
+      fc.string({ unit: 'binary', maxLength: 4 }),
+    );
+    const holds = fc.property(fc.array(piece), (pieces) => {
+      const text = pieces.join('');
+      const change = {
+        id: '',
+        kind: 'tool',
+        restorable: false,
+        name: text,
+        file: text,
+        summary: text,
+      } as const;
+      const [first, ...further] = describeProblem({ code: 'invalid', message: text, file: text });
+      const json = escapeControls(JSON.stringify(text));
+      const lines = [
+        ...table([[text, text]]),
+        ...quoted(text),
+        ...describeChange({ ...change, before: '', after: text, problem: text }),
+        ...digestOf([{ ...change, before: text, after: text }]),
+        ...describeDiagnostics([{ severity: 'error', message: text, fix: text }]),
+        done(text),
+        next(text, 'go on'),
+        json,
+        first,
+        ...further,
+      ];
+      for (const line of lines)
+        assert.doesNotMatch(line.replace(COLOUR, ''), /(?!\t)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u);
+      for (const line of further) assert.match(plain(line), /^ +│/);
+      assert.equal(JSON.parse(json), text);
+    });
+    fc.assert(holds, fuzzing(100));
+  });
+
+  it('sums up many changes, and cuts short only the new reads', () => {
+    const added = (risk: string, index: number) =>
+      ({
+        id: '',
+        kind: 'tool',
+        restorable: false,
+        name: `${risk}_${index}`,
+        file: '',
+        summary: '',
+        before: '',
+        after: `{\n  "risk": "${risk}"\n}`,
+      }) as const;
+    const lines = digestOf([...Array<string>(30).fill('LOW'), 'HIGH'].map(added)).map(plain);
+    assert.deepEqual([lines[0], lines.at(-1)], ['  HIGH_30', '  … and 10 more (all LOW)']);
   });
 
   it('names the bytes of a result in place of printing them', () => {

@@ -42,6 +42,27 @@ describe('drafting', () => {
     await assert.rejects(draft({ routes: ['GET /pet'] }), /Did you mean "GET \/pets"/);
   });
 
+  it('takes an operationId or other names for the holes, and can keep to the reads', async () => {
+    const { draft, write } = await openDescribed();
+    const one = (operationId: string, more = {}) => ({ operationId, responses: {}, ...more });
+    const item = { get: one('getPet'), put: one('putPet') };
+    write(API.spec, openApi({ '/pets/{petId}': item, '/old': { get: one('old', { deprecated: true }) } }));
+    assert.deepEqual(
+      [
+        await draft({ routes: ['putPet'] }),
+        await draft({ routes: ['PUT /pets/{id}'] }),
+        await draft({ all: true, readOnly: true }),
+      ],
+      ['put_pet', 'put_pet', 'get_pet'],
+    );
+  });
+
+  it('serves no tool under a name that Windows keeps for a device', async () => {
+    const { write, plan } = await openDescribed();
+    write('forge/tools/aux.json', toolOf({ name: 'aux' }));
+    assert.match((await plan('aux')).refused[0].reason, /Windows/);
+  });
+
   it('keeps a file that was edited, is malformed, or is written while it works', async () => {
     const { draft, write, read, remove } = await openDescribed();
     await draft();

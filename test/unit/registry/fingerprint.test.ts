@@ -4,6 +4,7 @@ import { toolSchema, type Tool } from '../../../src/domain/tool.ts';
 import { verifierFileSchema } from '../../../src/domain/verifier.ts';
 import { define } from '../../../src/registry/fingerprint.ts';
 import { parseJsonFile } from '../../../src/workspace/json-file.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import { toolOf } from './workspace.ts';
 
 /** JSON whose order of keys and white space are drawn from `choices`. */
@@ -38,7 +39,7 @@ describe('a fingerprint', () => {
         assert.equal(read.fingerprint, define(tool, verifiers).fingerprint);
       },
     );
-    fc.assert(property, { seed: 7, numRuns: 100 });
+    fc.assert(property, fuzzing(100));
   });
 
   it('differs with all that a tool says or does, and not with its file header', () => {

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { toolSchema } from '../../../src/domain/tool.ts';
 import { documentOfTool } from '../../../src/registry/search/documents.ts';
 import { SearchIndex } from '../../../src/registry/search/index.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 const CATALOGUE = `
   list_orders | GET /orders | Lists orders.
@@ -50,7 +51,9 @@ const others = [
   {
     name: 'files_convert',
     description: 'Converts.',
-    inputSchema: { properties: { format: { enum: ['webp'], description: 'The codec.' }, any: true } },
+    inputSchema: {
+      properties: { format: { enum: ['webp', { toString: 1 }], description: 'The codec.' }, any: true },
+    },
     mcpRouting: { server: 'files', tool: 'convert', pinned: {} },
   },
 ];
@@ -102,6 +105,19 @@ describe('tool search', () => {
     it(`finds nothing for "${query}"`, () => assert.deepEqual(idsOf(query), []));
   }
 
+  it('lets other work in while it indexes a large catalogue, and ranks it the same', async () => {
+    const many = Array.from({ length: 300 }, (_, n) => {
+      const tool = toolSchema.parse(tools[n % tools.length]);
+      return { ...tool, name: `${tool.name}_${n}` };
+    });
+    let hadTurn = false;
+    setImmediate(() => (hadTurn = true));
+    const built = await SearchIndex.ofTools(many);
+    assert.ok(hadTurn);
+    const hitsIn = (one: SearchIndex) => one.search('refund my order', { limit: 40 });
+    assert.deepEqual(hitsIn(built), hitsIn(new SearchIndex(many.map(documentOfTool))));
+  });
+
   it('reads only the start of a huge query', () => {
     assert.deepEqual(idsOf(`parcel ${'"'.repeat(1e6)} orders`), ['track']);
   });
@@ -118,6 +134,6 @@ describe('tool search', () => {
       assert.ok(hits.length <= limit && new Set(hits.map(({ id }) => id)).size === hits.length);
       assert.ok(hits.every(({ score }, rank) => score > 0 && score <= (hits[rank - 1]?.score ?? Infinity)));
     });
-    fc.assert(holds, { seed: 8 });
+    fc.assert(holds, fuzzing(100));
   });
 });
