@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { MAX_MESSAGE_LENGTH, MAX_ROUNDS } from '../../../src/agent/limits.ts';
-import { MAX_REPLY_BYTES } from '../../../src/llm/limits.ts';
+import { MAX_REPLY_LENGTH, MAX_STREAM_BYTES } from '../../../src/llm/limits.ts';
 import { HISTORY_LINES, MAX_PANES, MAX_RUN_SECONDS, MAX_TEXT_LENGTH } from '../../../src/terminal/limits.ts';
 import { MAX_EVAL_CASES, MAX_OPEN_SESSIONS, MAX_QUEUE } from '../../../src/workshop/limits.ts';
-import { openApi } from '../../support/api.ts';
 import type { Script } from '../../support/openai.ts';
 import type { Limit } from './limit.ts';
 import { times, type Rig } from './rig.ts';
@@ -33,7 +32,15 @@ export const FORGING: Limit[] = [
   },
   {
     what: "A model's reply",
-    amount: MAX_REPLY_BYTES,
+    amount: MAX_REPLY_LENGTH,
+    unit: 'characters',
+    past: 'The turn fails',
+    refusal: (rig, length) =>
+      chat(rig, 'read things', () => times(length / 500 + 1, () => 'word '.repeat(100))),
+  },
+  {
+    what: 'Its stream, with reasoning',
+    amount: MAX_STREAM_BYTES,
     unit: 'bytes',
     past: 'The turn fails',
     refusal: (rig, bytes) =>
@@ -71,13 +78,9 @@ export const FORGING: Limit[] = [
     what: 'Operations in the queue',
     amount: MAX_QUEUE,
     past: 'HTTP 413',
-    async refusal({ server, put }, amount) {
-      put(
-        'openapi.json',
-        openApi(Object.fromEntries(times(amount + 1, (index) => [`/${index}`, { get: {} }]))),
-      );
+    async refusal({ server }, amount) {
       const enqueue = (index: number) =>
-        server.http('POST', '/enqueue', { body: { method: 'GET', endpoint: `/${index}` } });
+        server.http('POST', '/enqueue', { body: { api: 'large', method: 'GET', endpoint: `/${index}` } });
       for (let queued = 0; queued < amount; queued += 50)
         await Promise.all(times(50, (index) => enqueue(queued + index)));
       const { status, text } = await enqueue(amount);

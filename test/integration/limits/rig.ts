@@ -7,6 +7,7 @@ import { text as readText } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { textOf } from '../../../src/domain/call.ts';
 import type { OperationName } from '../../../src/domain/control/operations.ts';
+import { MAX_QUEUE } from '../../../src/workshop/limits.ts';
 import { openApi, recordingApi, type Responder } from '../../support/api.ts';
 import { defer } from '../../support/cleanup.ts';
 import { openAiServer } from '../../support/openai.ts';
@@ -59,6 +60,8 @@ const DESCRIPTION = openApi({
   },
 });
 
+const LARGE = openApi(Object.fromEntries(times(MAX_QUEUE + 1, (index) => [`/${index}`, { get: {} }])));
+
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 
 /** The built server and command, each with a small heap, before an API, a model and an MCP server that tests script. */
@@ -70,7 +73,11 @@ export async function openRig() {
   const child = fileURLToPath(new URL('greedy-server.mjs', import.meta.url));
   const config = {
     api: served,
-    apis: { guarded: { ...served, auth }, hasty: { ...served, timeoutMs: 123 } },
+    apis: {
+      guarded: { ...served, auth },
+      large: { ...served, spec: 'large.json' },
+      hasty: { ...served, timeoutMs: 123 },
+    },
     servers: { other: { command: process.execPath, args: [child] } },
     model: { baseUrl: model.baseUrl, name: 'local' },
     builtins: { terminal: true },
@@ -79,12 +86,13 @@ export async function openRig() {
   };
   const cap = { NODE_OPTIONS: `--max-old-space-size=${HEAP_MIB}` };
   const workspace = scratchWorkspace(
-    { 'openapi.json': DESCRIPTION, 'forge.config.json': config },
+    { 'openapi.json': DESCRIPTION, 'large.json': LARGE, 'forge.config.json': config },
     { ...cap, CLIENT_SECRET: 'client-secret-51c7', SHELL: '/bin/sh' },
   );
   const server = await workspace.serve();
   await server.control('trust', { ids: (await server.control('review', {})).changes.map(({ id }) => id) });
-  for (const selection of [{ all: true }, { server: 'other' }]) await server.control('draft', selection);
+  for (const name of ['default', 'guarded', 'hasty']) await server.control('draft', { api: name, all: true });
+  await server.control('draft', { server: 'other' });
   await server.control('promote', { all: true });
 
   let keys = 0;
