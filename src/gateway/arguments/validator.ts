@@ -2,7 +2,7 @@ import type { Ajv2020, ErrorObject, ValidateFunction } from 'ajv/dist/2020.js';
 import { messageOf } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { oneLine } from '../../domain/text.ts';
-import { charge, workLeft } from '../../worker/brief.ts';
+import { briefly, charge, workLeft } from '../../worker/brief.ts';
 import { Budget } from './budget.ts';
 import { STEP_KEYWORD, toDraft2020 } from './dialect.ts';
 import { loadAjv } from './libraries.cjs';
@@ -102,7 +102,8 @@ export function schemaProblem(schema: JsonObject): string | undefined {
     const [fault] =
       metaValidator.validateSchema(validator.schema) === true ? [] : (metaValidator.errors ?? []);
     if (fault) return oneLine(`${fault.instancePath} ${fault.message}`, MAX_PROBLEM_LENGTH);
-    validator.compile('first');
+    // One too large to compile on the event loop is let through: if it does not compile, it refuses every call.
+    briefly(() => validator.compile('first'));
     return undefined;
   } catch (error) {
     return oneLine(messageOf(error), MAX_PROBLEM_LENGTH);

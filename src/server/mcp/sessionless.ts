@@ -41,13 +41,16 @@ export class Sessionless {
   handle(request: IncomingMessage, response: ServerResponse, caller: Caller, body: unknown): Promise<void> {
     // The heartbeat keeps the socket busy, so this ends only a client that has stopped reading.
     response.setTimeout(this.limits.heartbeatMs + this.limits.transferMs, () => response.destroy());
+    // The adapter makes a URL of the Host, which has been checked, and fails on one such as localhost:99999.
+    request.headers.host = 'localhost';
     const serve = toNodeHandler({
-      fetch: (webRequest, options) => {
+      fetch: (webRequest) => {
         this.exchanges.set(webRequest, { caller, response });
-        return this.handler.fetch(webRequest, options);
+        return this.handler.fetch(webRequest, { parsedBody: body });
       },
     });
-    return serve(request, response, body);
+    // Given the body, the adapter would write it out again for nobody to read.
+    return serve(request, response, null);
   }
 
   announceListChange(): void {

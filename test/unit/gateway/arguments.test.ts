@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { LosslessNumber } from 'lossless-json';
 import { parseExactJson } from '../../../src/domain/exact-json.ts';
 import { checkArguments, plainArguments, schemaProblem } from '../../../src/gateway/arguments/check.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import {
   MAX_ARGUMENT_DEPTH,
   MAX_ARGUMENT_VALUES,
@@ -197,7 +198,7 @@ describe('checkArguments', () => {
       const text = JSON.stringify(x);
       assert.deepEqual(checkArguments(schema, { x: text }), checkArguments(schema, { x: JSON.parse(text) }));
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    fc.assert(property, fuzzing(200));
   });
 });
 

@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { success } from '../../../src/gateway/refusal.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import { cleanUp } from '../../support/cleanup.ts';
 import { until } from '../../support/wait.ts';
 import { openPipeline, type Rig } from './pipeline.ts';
@@ -137,7 +138,7 @@ describe('any interleaving of approve, deny, expire, cancel, retry and restart',
         written += world.writes.length;
       },
     );
-    await fc.assert(property, { seed: 20_260_301, numRuns: 15 * Number(process.env.FORGE_FUZZ_SCALE ?? 1) });
+    await fc.assert(property, fuzzing(15));
     assert.ok(written >= 10, `Only ${written} writes were made, which shows little.`);
   });
 });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { MAX_BODY_BYTES } from '../../../src/server/mcp/limits.ts';
+import { MAX_BODY_BYTES, MAX_BODY_VALUES, MAX_ID_LENGTH } from '../../../src/server/mcp/limits.ts';
 import { gate, until } from '../../support/wait.ts';
 import {
   begin,
@@ -26,6 +26,7 @@ const CASES: Record<string, [body: unknown, status: number, code: number, header
   'another JSON-RPC version': [{ ...ping, jsonrpc: '1.0' }, 400, -32600],
   'a null id': [{ ...ping, id: null }, 400, -32600],
   'an id that would be rounded': ['{"jsonrpc":"2.0","id":9007199254740993,"method":"ping"}', 400, -32600],
+  'a very long id': [{ ...ping, id: 'x'.repeat(MAX_ID_LENGTH + 1) }, 400, -32600],
   'params as a list': [{ ...ping, params: [] }, 400, -32600],
   'an empty batch': [[], 400, -32600],
   'a batch in a revision without them': [[ping], 400, -32600],
@@ -42,6 +43,7 @@ const CASES: Record<string, [body: unknown, status: number, code: number, header
   'a lost session': [ping, 404, -32001, { 'mcp-session-id': 'gone' }],
   'another media type': [ping, 415, -32000, { 'content-type': 'text/plain' }],
   'a client that reads no JSON': [ping, 406, -32000, { accept: 'text/html' }],
+  'too many values': ['['.repeat(MAX_BODY_VALUES), 413, -32000],
   'an oversized body': [huge, 413, -32000],
   'an oversized body of unstated length': [huge, 413, -32000, { 'transfer-encoding': 'chunked' }],
 };

@@ -6,6 +6,7 @@ import { createParser } from 'eventsource-parser';
 import { CALL_META, textContent, type Content, type ToolResult } from '../../../src/domain/call.ts';
 import type { JsonObject } from '../../../src/domain/json.ts';
 import type { CallContext } from '../../../src/gateway/tool.ts';
+import { oneAtATime } from '../../../src/server/http/pipelining.ts';
 import { McpEndpoint, type EndpointOptions } from '../../../src/server/mcp/endpoint.ts';
 import type { ListedTool, Surface } from '../../../src/server/mcp/surface.ts';
 import { defer } from '../../support/cleanup.ts';
@@ -51,7 +52,7 @@ export function surfaceOf(handlers: Record<string, Handler>) {
 }
 
 export async function listen(listener: RequestListener) {
-  const server = createServer(listener).listen(0, '127.0.0.1');
+  const server = createServer(oneAtATime(listener)).listen(0, '127.0.0.1');
   await once(server, 'listening');
   defer(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
