@@ -15,19 +15,26 @@ export function parseExactJson(text: string): unknown {
   return marked === undefined ? parsed : infinityToNaN(JSON.parse(marked));
 }
 
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Array.from('"\\,[{', (one) => one.charCodeAt(0));
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT, END_LIST, END_OBJECT] = new TextEncoder().encode(
+  '"\\,[{]}',
+);
 
-/** About how many values parsing this JSON in UTF-8 would make. Counting stops past `limit`. */
-export function countValues(json: Uint8Array, limit: number): number {
-  let values = 1;
+/** About how many values parsing this JSON in UTF-8 would make, and how deeply they would nest. */
+export function measureJson(json: Uint8Array): { values: number; depth: number } {
+  let [values, depth, level] = [1, 0, 0];
   let isInString = false;
-  for (let at = 0; at < json.length && values <= limit; at++) {
+  for (let at = 0; at < json.length; at++) {
     const byte = json[at];
     if (byte === QUOTE) isInString = !isInString;
     else if (isInString) at += byte === BACKSLASH ? 1 : 0;
-    else if (byte === COMMA || byte === BRACKET || byte === BRACE) values++;
+    else if (byte === COMMA) values++;
+    else if (byte === END_LIST || byte === END_OBJECT) level--;
+    else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
+      values++;
+      depth = Math.max(depth, ++level);
+    }
   }
-  return values;
+  return { values, depth };
 }
 
 function markInexact(json: string): string | undefined {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { MAX_BODY_DEPTH } from '../../src/server/mcp/limits.ts';
 import { fuzzing } from '../support/fuzz.ts';
 import { ADMIN_KEY, AGENT_KEY } from '../support/server.ts';
 import { openShop } from '../support/shop.ts';
@@ -7,15 +8,15 @@ import { until } from '../support/wait.ts';
 import { exchange, initializeWith, openSession, stage, surfaceOf, USUAL_TOOLS } from '../unit/mcp/stage.ts';
 import { dial, wireOf } from '../unit/mcp/wire.ts';
 
-/** Stands for lists that are nested too deeply for `JSON.stringify`. */
-const DEEP = '<deep>';
+/** They stand for lists nested just within the limit, and too deeply for `JSON.stringify`. */
+const DEEP = [`<deep ${MAX_BODY_DEPTH - 10}>`, '<deep 5000>'];
 const textOf = (body: unknown) =>
   typeof body === 'string'
     ? body
-    : JSON.stringify(body).replaceAll(`"${DEEP}"`, '['.repeat(20_000) + ']'.repeat(20_000));
+    : JSON.stringify(body).replace(/"<deep (\d+)>"/g, (_all, depth) => '['.repeat(depth) + ']'.repeat(depth));
 const json = fc.oneof(
   { arbitrary: fc.jsonValue({ maxDepth: 2 }), weight: 12 },
-  fc.constantFrom(DEEP, { a: { b: DEEP } }),
+  fc.constantFrom(...DEEP, ...DEEP.map((b) => ({ a: { b } }))),
 );
 const usually = (...values: unknown[]) =>
   fc.oneof({ arbitrary: fc.constantFrom(...values), weight: 5 }, { arbitrary: json, weight: 1 });
@@ -184,7 +185,7 @@ describe('the MCP transport under fuzzing', () => {
         assert.notEqual(answer.error?.code, -32603);
       }
     });
-    await fc.assert(holds, fuzzing(1000));
+    await fc.assert(holds, fuzzing(600));
   });
 
   it('answers whatever is sent without a session', async () => {

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from 'node:http';
-import { countValues, parseExactJson } from '../../domain/exact-json.ts';
+import { measureJson, parseExactJson } from '../../domain/exact-json.ts';
 import { count } from '../../domain/text.ts';
 import { ErrorCode, HttpRefusal } from './jsonrpc.ts';
 import type { Share } from './key-load.ts';
-import { MAX_BODY_BYTES, MAX_BODY_VALUES } from './limits.ts';
+import { MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_BODY_VALUES } from './limits.ts';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 const ADMITS_JSON = /application\/(json|\*)|\*\/\*/i;
@@ -35,19 +35,29 @@ export async function readJson(request: IncomingMessage, share: Share, timeoutMs
   await Promise.resolve();
   const isHere = length > 0 && request.readableLength === length;
   const bytes = isHere ? takeBytes(request, share) : await readBytes(request, share, timeoutMs);
-  const values = countValues(bytes, MAX_BODY_VALUES);
+  share.hold(countValues(bytes) * VALUE_BYTES);
+  try {
+    return parseExactJson(utf8.decode(bytes));
+  } catch {
+    throw new HttpRefusal(400, ErrorCode.parse, 'The body is not valid JSON in UTF-8.');
+  }
+}
+
+function countValues(bytes: Buffer): number {
+  const { values, depth } = measureJson(bytes);
+  if (depth > MAX_BODY_DEPTH)
+    throw new HttpRefusal(
+      400,
+      ErrorCode.invalidRequest,
+      `The body nests deeper than ${MAX_BODY_DEPTH} levels.`,
+    );
   if (values > MAX_BODY_VALUES)
     throw new HttpRefusal(
       413,
       ErrorCode.transport,
       `The body holds more than ${count(MAX_BODY_VALUES, 'value')}.`,
     );
-  share.hold(values * VALUE_BYTES);
-  try {
-    return parseExactJson(utf8.decode(bytes));
-  } catch {
-    throw new HttpRefusal(400, ErrorCode.parse, 'The body is not valid JSON in UTF-8.');
-  }
+  return values;
 }
 
 function tooLarge(): HttpRefusal {

@@ -1,6 +1,11 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { MAX_BODY_BYTES, MAX_BODY_VALUES, MAX_ID_LENGTH } from '../../../src/server/mcp/limits.ts';
+import {
+  MAX_BODY_BYTES,
+  MAX_BODY_DEPTH,
+  MAX_BODY_VALUES,
+  MAX_ID_LENGTH,
+} from '../../../src/server/mcp/limits.ts';
 import { gate, until } from '../../support/wait.ts';
 import {
   begin,
@@ -16,6 +21,7 @@ import {
 import type { Headers } from './stage.ts';
 
 const ping = rpc({ id: 1, method: 'ping' });
+const deep = JSON.parse('['.repeat(MAX_BODY_DEPTH) + ']'.repeat(MAX_BODY_DEPTH));
 const huge = Buffer.alloc(MAX_BODY_BYTES + 1, ' ');
 
 const CASES: Record<string, [body: unknown, status: number, code: number, headers?: Headers]> = {
@@ -43,7 +49,8 @@ const CASES: Record<string, [body: unknown, status: number, code: number, header
   'a lost session': [ping, 404, -32001, { 'mcp-session-id': 'gone' }],
   'another media type': [ping, 415, -32000, { 'content-type': 'text/plain' }],
   'a client that reads no JSON': [ping, 406, -32000, { accept: 'text/html' }],
-  'too many values': ['['.repeat(MAX_BODY_VALUES), 413, -32000],
+  'too many values': [`[${'0,'.repeat(MAX_BODY_VALUES)}0]`, 413, -32000],
+  'too deep a nesting': [callOf('echo', { arguments: { deep } }), 400, -32600],
   'an oversized body': [huge, 413, -32000],
   'an oversized body of unstated length': [huge, 413, -32000, { 'transfer-encoding': 'chunked' }],
 };
