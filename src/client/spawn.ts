@@ -10,6 +10,7 @@ import {
   SERVER_LOG,
   STARTUP_PROBLEM_FILE,
   stateFolder,
+  unwritableState,
 } from '../workspace/state.ts';
 import { findServer, type FoundServer } from './find.ts';
 import { RESPAWN_MS, START_POLL_MS, START_TIMEOUT_MS } from './limits.ts';
@@ -99,7 +100,9 @@ function problemStamp(stateDir: string): number | undefined {
 function exitFailure(ending: string, stateDir: string, earlierProblem: number | undefined): ForgeError {
   const isNew = problemStamp(stateDir) !== earlierProblem;
   const problem = isNew ? readStateFile(stateDir, STARTUP_PROBLEM_FILE, problemSchema) : undefined;
-  return problem ? ForgeError.from(problem) : startFailure(`It ended with ${ending}.`, stateDir);
+  if (problem) return ForgeError.from(problem);
+  // On a full disk the server has nowhere to say why.
+  return unwritableState(stateDir) ?? startFailure(`It ended with ${ending}.`, stateDir);
 }
 
 function startFailure(cause: string, stateDir: string): ForgeError {

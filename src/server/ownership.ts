@@ -1,6 +1,10 @@
+import type { ServerRecord } from '../domain/control/server.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { tryLock, waitForTurn, type Lock } from '../workspace/lock.ts';
 import { readServerRecord, removeServerRecord } from '../workspace/state.ts';
+import { IDLE_EXIT_MS } from './limits.ts';
+
+const LEAVING_MS = 2000;
 
 export class AlreadyServing extends ForgeError {}
 
@@ -11,21 +15,27 @@ export async function tryToOwn(stateDir: string): Promise<Lock | undefined> {
   return lock;
 }
 
-/** Waits out a brief command, or a server that is stopping. */
-export function own(stateDir: string): Promise<Lock> {
+/**
+ * Waits out a brief command, or a server that is stopping. A person's command is patient: it also waits out a server
+ * that was spawned for an earlier command, and is about to leave.
+ */
+export function own(stateDir: string, { isPatient = false } = {}): Promise<Lock> {
+  const patientUntil = performance.now() + (isPatient ? IDLE_EXIT_MS + LEAVING_MS : 0);
   let seen: string | undefined;
   return waitForTurn(async () => {
     const lock = await tryToOwn(stateDir);
     if (lock) return lock;
     // A new owner removes a dead server's record at once, so one that stays is the owner's own.
     const other = readServerRecord(stateDir);
-    if (other && other.instance === seen) {
-      const message = `This workspace is already served on ${other.url}, by process ${other.pid}.`;
-      throw new AlreadyServing('conflict', message, {
-        fix: 'Use that server, or end it with "forge-mcp stop".',
-      });
-    }
+    const mayLeave = !other?.foreground && performance.now() < patientUntil;
+    if (other && other.instance === seen && !mayLeave) throw alreadyServing(other);
     seen = other?.instance;
     return undefined;
+  });
+}
+
+function alreadyServing({ url, pid }: ServerRecord): AlreadyServing {
+  return new AlreadyServing('conflict', `This workspace is already served on ${url}, by process ${pid}.`, {
+    fix: 'Use that server, or end it with "forge-mcp stop".',
   });
 }

@@ -19,6 +19,8 @@ export const SNAPSHOT_RETRY_MS = 15_000;
 
 /** How often call rows are synced to disk, and a disk that failed is tried again. */
 export const UPKEEP_INTERVAL_MS = 500;
+/** For so long after a write, the disk is taken to have room without a test. */
+export const WRITE_PROOF_MS = 5000;
 
 // PostgreSQL
 

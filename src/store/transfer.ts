@@ -75,7 +75,9 @@ async function* linesOf(chunks: Chunks): AsyncGenerator<Line, undefined> {
     const [rest = '', ...starts] = text.split('\n');
     line.text += rest;
     if (line.text.length > MAX_EXPORT_LINE_BYTES)
-      throw badExport(`Line ${line.number} of the export is too long.`);
+      throw badExport(
+        `Line ${line.number} of the export is longer than ${MAX_EXPORT_LINE_BYTES / 2 ** 20} MiB.`,
+      );
     for (const start of starts) {
       if (line.text.trim() !== '') yield line;
       line = { text: start, number: line.number + 1 };

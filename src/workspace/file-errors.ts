@@ -7,6 +7,7 @@ const CAUSES: Record<string, readonly [cause: string, fix: string]> = {
   EROFS: ['the file system is read-only', 'Use a place that can be written.'],
   ENOSPC: ['the disk is full', 'Free some space and try again.'],
   EDQUOT: ['the disk quota is used up', 'Free some space and try again.'],
+  EFBIG: ['it may not grow any larger', 'Free some space, or raise the limit on the size of files.'],
   EBUSY: ['another program holds it', 'Close that program and try again.'],
   EISDIR: ['it is a folder', 'Move the folder away.'],
   ENOTDIR: ['a part of its path is a file', 'Move that file away.'],
@@ -21,7 +22,8 @@ export function fileError(error: unknown, action: string, fix?: string): ForgeEr
 }
 
 export function stateFolderError(error: unknown, stateDir: string): ForgeError {
-  const fix = 'Make it writable, or set FORGE_HOME to a local folder that is.';
+  const isFull = ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(systemCodeOf(error) ?? '');
+  const fix = isFull ? undefined : 'Make it writable, or set FORGE_HOME to a local folder that is.';
   return fileError(error, `use its state folder ${stateDir}`, fix);
 }
 

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { chmodSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import * as z from 'zod';
@@ -59,8 +59,28 @@ export function readStateFile<T>(stateDir: string, name: string, schema: z.ZodTy
   }
 }
 
+/** Why the state folder cannot be written just now, if it cannot. */
+export function unwritableState(stateDir: string): ForgeError | undefined {
+  const probe = join(stateDir, `.${randomUUID()}.tmp`);
+  try {
+    try {
+      writeFileSync(probe, 'probe');
+    } finally {
+      rmSync(probe, { force: true });
+    }
+    return undefined;
+  } catch (error) {
+    return stateFolderError(error, stateDir);
+  }
+}
+
 export function readServerRecord(stateDir: string): ServerRecord | undefined {
-  return readStateFile(stateDir, SERVER_RECORD, serverRecordSchema);
+  try {
+    return readStateFile(stateDir, SERVER_RECORD, serverRecordSchema);
+  } catch {
+    // Windows refuses to open a file that is being deleted. Any other cause shows when the lock is taken.
+    return undefined;
+  }
 }
 
 export function writeServerRecord(stateDir: string, record: ServerRecord): void {
@@ -68,7 +88,11 @@ export function writeServerRecord(stateDir: string, record: ServerRecord): void 
 }
 
 export function removeServerRecord(stateDir: string): void {
-  rmSync(join(stateDir, SERVER_RECORD), { force: true });
+  try {
+    rmSync(join(stateDir, SERVER_RECORD), { force: true });
+  } catch {
+    // One that stays misleads no client, since nothing answers as its instance.
+  }
 }
 
 export function rememberedPort(stateDir: string): number | undefined {

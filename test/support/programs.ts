@@ -31,6 +31,8 @@ const PROGRAMS = {
   openssl: { install: debian('openssl') },
   pgbouncer: { install: debian('pgbouncer'), folders: ['/usr/sbin'] },
   postgres: { install: debian('postgresql'), folders: postgresFolders() },
+  prlimit: { install: debian('util-linux') },
+  setpriv: { install: debian('util-linux') },
   sqlite3: { install: debian('sqlite3') },
   tmux: { install: debian('tmux') },
   zsh: { install: debian('zsh') },

@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { ForgeError } from '../../domain/errors.ts';
 import { writeJson } from '../../workspace/atomic.ts';
 import { stateFolderError } from '../../workspace/file-errors.ts';
 import { tryLock, waitForTurn, type Lock } from '../../workspace/lock.ts';
@@ -9,6 +10,8 @@ import { clientIdSchema } from './clients.ts';
 import { originSchema } from './entries.ts';
 
 const LEDGER_FILE = 'ledger.json';
+/** A new client needs a new format, since an older Forge would drop its registrations. */
+const FORMAT = 1;
 
 const registrationSchema = z.object({
   client: clientIdSchema,
@@ -38,8 +41,13 @@ export function clientsFolder(env: NodeJS.ProcessEnv): string {
 }
 
 export function readLedger(env: NodeJS.ProcessEnv): Ledger {
+  const folder = clientsFolder(env);
+  if (readStateFile(folder, LEDGER_FILE, z.object({ formatVersion: z.int().gt(FORMAT) }))) {
+    const message = `A newer Forge wrote ${join(folder, LEDGER_FILE)}. It was left untouched.`;
+    throw new ForgeError('unavailable', message, { fix: 'Update Forge.' });
+  }
   const empty = { installs: [], registrations: [], origins: {} };
-  return readStateFile(clientsFolder(env), LEDGER_FILE, ledgerSchema) ?? empty;
+  return readStateFile(folder, LEDGER_FILE, ledgerSchema) ?? empty;
 }
 
 /** Runs `change` under a lock, since several windows register at the same moment when an editor starts. */
@@ -52,7 +60,7 @@ export async function withLedger<Result>(
   try {
     const ledger = readLedger(env);
     const result = change(ledger);
-    writeJson(join(folder, LEDGER_FILE), ledger, { mode: OWNER_ONLY });
+    writeJson(join(folder, LEDGER_FILE), { formatVersion: FORMAT, ...ledger }, { mode: OWNER_ONLY });
     return result;
   } finally {
     await lock.release();

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
 import { moveFile, syncFolder } from '../../workspace/atomic.ts';
 import { closedError } from '../errors.ts';
+import { WRITE_PROOF_MS } from '../limits.ts';
 import type { Warnings } from '../warnings.ts';
 import { setAside } from './damage.ts';
 import type { Database } from './database.ts';
@@ -19,6 +20,7 @@ export class Disk {
   private journals: Record<JournalKind, Journal>;
   private readonly damagedFiles: Set<string>;
   private hasFailed = false;
+  private writtenAt = -Infinity;
   private isClosed = false;
 
   constructor(
@@ -44,10 +46,13 @@ export class Disk {
     return this.hasFailed;
   }
 
-  /** Throws unless the journals can be written. */
+  /** Throws unless the journals can be written. A recent write is proof enough. */
   check(): void {
+    const isProven = !this.hasFailed && !this.isClosed && performance.now() - this.writtenAt < WRITE_PROOF_MS;
+    if (isProven) return;
     this.attempt(() => {
       if (this.hasFailed) this.journals.calls.probe();
+      else this.journals.records.probe();
     });
   }
 
@@ -111,6 +116,7 @@ export class Disk {
     }
     if (this.hasFailed) this.warnings.clear('writes', 'The store can be written again.');
     this.hasFailed = false;
+    this.writtenAt = performance.now();
   }
 
   private fail(cause: unknown): ForgeError {

@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 import type { Store } from '../../../src/store/store.ts';
 import { scratchFolder } from '../../support/cleanup.ts';
 import { execute, launch } from '../../support/processes.ts';
-import { findProgram, needProgram, skipWithout } from '../../support/programs.ts';
+import { needProgram } from '../../support/programs.ts';
 import { storeFolder } from '../../unit/store/folder.ts';
 import { call, key, keyNames, notes, tallies, turn } from '../../unit/store/samples.ts';
 
@@ -101,7 +101,7 @@ describe('the embedded store in a process of its own', function () {
   }
 
   it('reads on while the disk is full, and recovers by itself', async function () {
-    const prlimit = findProgram('prlimit') ?? skipWithout(this, 'prlimit', 'sudo apt-get install util-linux');
+    const prlimit = await needProgram(this, 'prlimit');
     const folder = storeFolder();
     assert.deepEqual(await run('full', folder, prlimit), {
       before: { key: 'written', call: 'written', keys: ['before'], warnings: 0 },

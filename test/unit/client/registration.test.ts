@@ -49,6 +49,19 @@ const SAVED = {
 };
 
 describe('registering with a client', () => {
+  it("reads a ledger of format 1, and leaves a newer one and the client's file untouched", async () => {
+    const { env, file, write, register } = machine();
+    const ledger = join(env.FORGE_HOME, 'clients', 'ledger.json');
+    const registrations = [{ client: 'cursor', root: '/shop', file: '/mcp.json', by: 'extension' }];
+    const installs = [{ cliScript: '/cli.js', execPath: '/node' }];
+    write(JSON.stringify({ formatVersion: 1, installs, registrations, origins: {} }), ledger);
+    assert.deepEqual(listRegistrations(env), registrations);
+
+    write('{"formatVersion":2}', ledger);
+    await assert.rejects(register(), /newer Forge.*Update Forge/);
+    assert.deepEqual([fs.readFileSync(ledger, 'utf8'), fs.existsSync(file)], ['{"formatVersion":2}', false]);
+  });
+
   for (const client of clientIdSchema.options) {
     it(`makes ${client}'s file, and leaves no trace of it`, async () => {
       const { home, servers, register, unregister } = machine(client);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { writeAtomic } from '../../../src/workspace/atomic.ts';
 import { CONFIG_FILE, findWorkspaceRoot, toolFile } from '../../../src/workspace/layout.ts';
@@ -31,6 +31,11 @@ describe('the state folder', () => {
     assert.equal(state.stateFolder(join(root, 'link'), env), folder);
     assert.notEqual(state.stateFolder(join(root, 'b/a'), env), folder);
     if (process.platform !== 'win32') assert.equal(fs.statSync(folder).mode & 0o777, 0o700);
+  });
+
+  it('keeps its name, by which every later version finds what was accepted', function () {
+    if (process.platform === 'win32') this.skip();
+    assert.equal(basename(state.stateFolder('/usr', { FORGE_HOME: folderWith() })), 'usr-894d731f69bb6196');
   });
 
   it('says why it cannot be made', () => {
