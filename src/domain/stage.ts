@@ -23,7 +23,7 @@ export function stageLabel(stage: string): string {
   return index === -1 ? `Unknown stage: ${stage}` : `Stage ${index + 1}/${STAGES.length}: ${stage}`;
 }
 
-const ADVICE_TO_MODEL = /, with forge_\w+(?=:)|(?<=\.) [^.]*\bforge_\w+[^.]*\.$/g;
+const ADVICE_TO_MODEL = /, with forge_\w+(?=:)|(?<=\.) (?=[^.]*\bforge_\w)[^.]*\.$/g;
 
 /** What a gate needs also names the tool that supplies it, which a person cannot call. */
 export function needForPerson(need: string): string {

@@ -63,7 +63,7 @@ export async function check(
     ),
     ...lockMismatches(files),
     ...promoted.flatMap((one) => evidenceProblems(root, one)),
-    ...wordingProblems(promoted),
+    ...(await wordingProblems(promoted)),
     ...(config ? await driftProblems(promoted, describe) : []),
   ];
   return { tools: definitions.length, diagnostics };
@@ -128,8 +128,8 @@ function evidenceProblems(root: string, { tool, lock: { evidence } }: Locked): D
 }
 
 /** A forged tool passed this lint once, so a flaw is an error. In a plain draft, or past a skipped gate, it is a warning. */
-function wordingProblems(promoted: readonly Locked[]): Diagnostic[] {
-  const twins = findTwins(promoted.map(({ tool }) => tool));
+async function wordingProblems(promoted: readonly Locked[]): Promise<Diagnostic[]> {
+  const twins = await findTwins(promoted.map(({ tool }) => tool));
   return promoted.flatMap(({ tool, lock: { evidence } }) => {
     const twin = twins.get(tool.name);
     const flaws = {

@@ -4,6 +4,7 @@ import { oneLine } from '../../../src/domain/text.ts';
 import { hazardsOf } from '../../../src/registry/hazards.ts';
 import { findTwins, twinOf } from '../../../src/workshop/lint/twins.ts';
 import { argumentFlaws, descriptionFlaws } from '../../../src/workshop/lint/wording.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 const tool = (description, more = {}) => ({
   name: 'a_tool',
@@ -67,16 +68,26 @@ describe('description lint', () => {
   }
 
   it('finds the same twins among many as a comparison of every pair does', () => {
+    const similarity = (...pair) => {
+      const words = pair.flatMap((one) => one.description.split(' '));
+      return (words.length - new Set(words).size) / new Set(words).size;
+    };
     const description = fc
       .shuffledSubarray('a b c d e f g h i j'.split(' '), { minLength: 3 })
       .map((words) => words.join(' '));
-    fc.assert(
-      fc.property(fc.array(description, { maxLength: 12 }), (descriptions) => {
+    return fc.assert(
+      fc.asyncProperty(fc.array(description, { maxLength: 12 }), async (descriptions) => {
         const tools = descriptions.map((text, index) => tool(text, { name: `t${index}` }));
-        const expected = tools.filter((one) => twinOf(one, tools)).map(({ name }) => name);
-        assert.deepEqual([...findTwins(tools).keys()].sort(), expected.sort());
+        const expected = tools
+          .filter((one) => tools.some((other) => other !== one && similarity(one, other) >= 0.8))
+          .map(({ name }) => name);
+        assert.deepEqual(
+          tools.filter((one) => twinOf(one, tools)).map(({ name }) => name),
+          expected,
+        );
+        assert.deepEqual([...(await findTwins(tools)).keys()].sort(), expected.sort());
       }),
-      { seed: 11, numRuns: 200 },
+      fuzzing(200),
     );
   });
 });
