@@ -42,6 +42,8 @@ const BAD_ENDS = new Map<string, FailureKind>([
   ['insufficient_system_resource', 'broken_stream'],
 ]);
 
+const KEY_CHARACTER = /[!-~]/;
+
 export interface WireReply {
   readonly text: string;
   readonly reasoning: string;
@@ -50,7 +52,7 @@ export interface WireReply {
 
 export interface ReadOptions {
   readonly onText?: (chunk: string) => void;
-  /** Masks the key in what the server says of a failure. */
+  /** Masks the key, which some proxies repeat in an error or even as the reply. */
   readonly scrub: (text: string) => string;
   readonly lingerMs?: number;
 }
@@ -83,6 +85,8 @@ class Reply {
   /** The body, for as long as it has held no event. */
   private unstreamed: string | undefined = '';
   private text = '';
+  /** The text's last word, which may be the start of the key. */
+  private unshown = '';
   private reasoning = '';
   private refusal = '';
   private readonly assembler = new CallAssembler();
@@ -111,7 +115,8 @@ class Reply {
     if (refusal) throw new ModelError('refused', options.scrub(refusal));
     const kind = BAD_ENDS.get(reason) ?? kindOfWording(reason);
     if (kind) throw new ModelError(kind);
-    this.show(this.thinking.end());
+    this.unshown += this.thinking.end();
+    this.show();
     return { text: this.text, reasoning: this.reasoning, calls: this.assembler.calls };
   }
 
@@ -141,17 +146,26 @@ class Reply {
       this.assembler.add(fragment);
       this.checkLength();
     }
-    this.show(this.thinking.push(delta?.content ?? ''));
+    const more = this.thinking.push(delta?.content ?? '');
+    let cut = more.length;
+    while (KEY_CHARACTER.test(more.charAt(cut - 1))) cut--;
+    this.unshown += more.slice(0, cut);
+    if (cut > 0) this.show();
+    this.unshown += more.slice(cut);
+    this.checkLength();
   }
 
-  private show(text: string): void {
-    this.text += text;
+  private show(): void {
     this.checkLength();
+    const text = this.options.scrub(this.unshown);
+    this.unshown = '';
+    this.text += text;
     if (text) this.options.onText?.(text);
   }
 
   private checkLength(): void {
-    if (this.text.length + this.assembler.length > MAX_REPLY_LENGTH) throw new ModelError('endless');
+    if (this.text.length + this.unshown.length + this.assembler.length > MAX_REPLY_LENGTH)
+      throw new ModelError('endless');
   }
 
   private fail(said: string): void {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
+import { MASK } from '../../../src/domain/call.ts';
 import type { Message, ModelRequest } from '../../../src/domain/model.ts';
 import { retryDelayMs } from '../../../src/llm/openai/errors.ts';
 import { openAiModel } from '../../../src/llm/openai/model.ts';
@@ -72,6 +73,13 @@ describe('an OpenAI-compatible model', () => {
     });
   });
 
+  it('masks the key in a reply that repeats it', async () => {
+    const { complete } = await modelAt(() => streamOf(`Bad key ${KEY} here, ${KEY}`.match(/.{1,5}/g)!));
+    let shown = '';
+    const { text } = await complete({ onText: (chunk: string) => (shown += chunk) });
+    assert.deepEqual([shown, text], Array(2).fill(`Bad key ${MASK} here, ${MASK}`));
+  });
+
   it('tries again while the server is busy, and says so', async () => {
     const replies = [busy('0'), { ...busy('0'), status: 503 }, streamOf(['Hi'])];
     const waits: string[] = [];
@@ -96,7 +104,7 @@ describe('an OpenAI-compatible model', () => {
       headers: { 'retry-after': '0' },
       body: eventsOf(chunkOf({ content }), { error: { code: 502, message: 'Provider went away' } }),
     });
-    const replies = [failing(''), failing('Half')];
+    const replies = [failing(''), failing('Half a')];
     const { api, complete } = await modelAt(() => replies.shift());
     await assert.rejects(complete(), /HTTP 502: Provider went away/);
     assert.equal(api.requests.length, 2);
@@ -183,7 +191,7 @@ describe('an OpenAI-compatible model', () => {
 
   it('tells a server that is gone from a stream that breaks', async () => {
     const { api, complete } = await modelAt(
-      (_, response) => void response.writeHead(200).write(eventsOf(chunkOf({ content: 'Hi' }))),
+      (_, response) => void response.writeHead(200).write(eventsOf(chunkOf({ content: 'Hi there' }))),
     );
     await assert.rejects(complete({ onText: api.close }), { kind: 'broken_stream' });
     await assert.rejects(complete(), { kind: 'unreachable' });

@@ -141,9 +141,9 @@ describe('an OpenAI-compatible reply', () => {
   it('is whole once it has a reason, though the connection then stays open or breaks', async () => {
     for (const error of [undefined, new Error('reset')]) {
       const body = new Readable({ read: () => {} });
-      body.push(eventsOf(chunkOf({ content: 'Hi' }, 'stop')));
+      body.push(eventsOf(chunkOf({ content: 'Hi ' }, 'stop')));
       const onText = () => error && body.destroy(error);
-      assert.equal((await readReply(body, { onText, scrub: String, lingerMs: 1 })).text, 'Hi');
+      assert.equal((await readReply(body, { onText, scrub: String, lingerMs: 1 })).text, 'Hi ');
     }
   });
 
