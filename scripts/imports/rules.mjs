@@ -54,7 +54,18 @@ export const RULES = {
     ],
   },
   workshop: {
-    folders: ['gateway', 'registry', 'inbox', 'openapi', 'upstream', 'store', 'llm', 'workspace', 'domain'],
+    folders: [
+      'gateway',
+      'registry',
+      'inbox',
+      'openapi',
+      'upstream',
+      'store',
+      'llm',
+      'worker',
+      'workspace',
+      'domain',
+    ],
     packages: ['node:*', 'zod', 'p-limit'],
   },
   gateway: {

@@ -1,16 +1,17 @@
 import * as z from 'zod';
-import type { Control } from '../domain/control/operations.ts';
+import type { Control, Output } from '../domain/control/operations.ts';
 import type { SessionState } from '../domain/control/workshop.ts';
 import type { Turn } from '../domain/conversation.ts';
 import { toolCallSchema, type Message } from '../domain/model.ts';
 import { objectIn } from '../llm/json.ts';
 
-const exchangeSchema = toolCallSchema.extend({ result: z.string() });
+/** A call's id is not stored: the next turn may go to another model, which refuses ids of that form. */
+const exchangeSchema = toolCallSchema.omit({ id: true }).extend({ result: z.string() });
 
 /** A call and its result are one entry and one row, so neither trimming nor a crash can part them. */
 export type Entry =
   | { readonly role: 'user' | 'assistant'; readonly text: string }
-  | ({ readonly role: 'tool' } & z.infer<typeof exchangeSchema>);
+  | ({ readonly role: 'tool'; readonly id?: string } & z.infer<typeof exchangeSchema>);
 
 type Place = Pick<SessionState, 'session' | 'stage'>;
 
@@ -19,16 +20,13 @@ export async function loadHistory(control: Control, session: string): Promise<En
   return turns.flatMap(entryOf);
 }
 
-export async function storeEntry(control: Control, { session, stage }: Place, entry: Entry): Promise<void> {
+export async function storeEntry(
+  control: Control,
+  { session, stage }: Place,
+  entry: Entry,
+): Promise<Output<'conversation.append'>> {
   const content = entry.role === 'tool' ? JSON.stringify(exchangeSchema.parse(entry)) : entry.text;
-  const turn = {
-    session_id: session,
-    stage,
-    role: entry.role,
-    content,
-    created_at: new Date().toISOString(),
-  };
-  await control.call('conversation.append', { turns: [turn] });
+  return control.call('conversation.append', { session, stage, role: entry.role, content });
 }
 
 function entryOf({ role, content }: Turn): Entry[] {
@@ -48,8 +46,7 @@ export function messagesOf(entries: readonly Entry[]): Message[] {
       continue;
     }
     // Nine letters and digits, which is all that Mistral's template takes.
-    const id =
-      entry.id === '' || ids.has(entry.id) ? `call${String(messages.length).padStart(5, '0')}` : entry.id;
+    const id = !entry.id || ids.has(entry.id) ? `call${String(messages.length).padStart(5, '0')}` : entry.id;
     ids.add(id);
     const call = { id, name: entry.name, arguments: entry.arguments };
     const last = messages.at(-1);

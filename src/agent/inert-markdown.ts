@@ -1,5 +1,5 @@
-/** What an inline link or image, a link's definition, and an autolink each need unbroken. */
-const LINK_JOINT = /(?<=\])[(:]|(?<=<[a-z][a-z\d+.-]{0,40}):/gi;
+/** What an inline link or image, a link's definition, an autolink, and the chat's own tags each need unbroken. */
+const LINK_JOINT = /(?<=\])[(:]|(?<=<[a-z][a-z\d+.-]{0,40}):|(?<=<\/?vscode)_/gi;
 const LONGEST_JOINT = 42;
 const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/;
 
@@ -9,10 +9,11 @@ const FENCE = /^ {0,3}(`{3,}(?=[^`]*$)|~{3,})/;
  */
 export class InertMarkdown {
   private written = '';
+  private tail = '';
 
   push(chunk: string): string {
-    const before = this.written.slice(-LONGEST_JOINT);
-    const safe = (before + chunk).replace(LINK_JOINT, ' $&').slice(before.length);
+    const safe = (this.tail + chunk).replace(LINK_JOINT, ' $&').slice(this.tail.length);
+    this.tail = (this.tail + safe).slice(-LONGEST_JOINT);
     this.written += safe;
     return safe;
   }

@@ -7,12 +7,12 @@ import type { LanguageModel } from '../llm/model.ts';
 import { loadHistory, type Entry } from './history.ts';
 import { objectIn } from '../llm/json.ts';
 import { MAX_CALLS_PER_ROUND, MAX_IDLE_ROUNDS, MAX_ROUNDS, MAX_SHRINKS } from './limits.ts';
-import { MarkerFilter } from './marker.ts';
+import { ModelText } from './model-text.ts';
 import { Prompter } from './prompt.ts';
 import type { Reply } from './reply.ts';
 import { Toolbox, type Answer } from './toolbox.ts';
 import { showEnd, showMissing } from './views.ts';
-import type { Workshop } from './workshop.ts';
+import type { WorkshopClient } from './workshop-client.ts';
 
 const CHECK_GATE: ToolCall = { id: '', name: 'forge_advance', arguments: '{}' };
 const INTERRUPTED = 'This call was interrupted, and may or may not have taken effect.';
@@ -35,10 +35,9 @@ export async function converse(reply: Reply, session: string, message?: string):
   const last = history.at(-1);
   const text = message ?? (last === undefined || last.role === 'assistant' ? 'Go on.' : undefined);
   const isRepeated = last?.role === 'user' && last.text === text;
-  if (text !== undefined && !isRepeated) {
-    history.push({ role: 'user', text });
-    await reply.store(briefing, { role: 'user', text });
-  }
+  // A person may paste a key, so the model gets their words as they were stored.
+  if (text !== undefined && !isRepeated)
+    history.push({ role: 'user', text: await reply.store(briefing, { role: 'user', text }) });
   const toolbox = new Toolbox(workshop, session, await workshop.tools());
   await new Loop(reply, await reply.model(), workshop, toolbox, history, briefing).run();
 }
@@ -51,7 +50,7 @@ class Loop {
   constructor(
     private readonly reply: Reply,
     private readonly model: LanguageModel,
-    private readonly workshop: Workshop,
+    private readonly workshop: WorkshopClient,
     private readonly toolbox: Toolbox,
     private readonly history: Entry[],
     private briefing: Briefing,
@@ -85,34 +84,24 @@ class Loop {
     this.pause(`Forge has paused after ${MAX_ROUNDS} model requests in one turn.`);
   }
 
-  private pause(why: string): void {
-    this.reply.output.paragraph(why);
-    if (this.reply.state) showMissing(this.reply, this.reply.state);
-  }
-
   /** Shows and keeps one reply of the model, and gives the calls that it asks for. */
   private async listen(): Promise<ToolCall[]> {
     const { output } = this.reply;
-    const marker = new MarkerFilter();
-    let text = '';
-    const show = (chunk: string): void => {
-      const visible = text === '' ? chunk.trimStart() : chunk;
-      text += visible;
-      if (visible) output.modelText(visible);
-    };
+    const said = new ModelText((chunk) => output.modelText(chunk));
     let toolCalls;
     try {
-      ({ toolCalls } = await this.complete((chunk) => show(marker.push(chunk))));
-      show(marker.end());
+      ({ toolCalls } = await this.complete((chunk) => said.push(chunk)));
+      said.end();
     } finally {
-      if (text) output.endModelText();
+      if (said.shown) output.endModelText();
     }
 
+    const text = said.shown.trimEnd();
     if (toolCalls.length === 0 && CALL_AS_TEXT.test(text))
       throw new ModelError('no_tools', 'it wrote a call as text');
-    const checksGate = marker.wasSeen && !toolCalls.some(({ name }) => name === CHECK_GATE.name);
+    const checksGate = said.hadMarker && !toolCalls.some(({ name }) => name === CHECK_GATE.name);
     const calls = [...toolCalls.slice(0, MAX_CALLS_PER_ROUND), ...(checksGate ? [CHECK_GATE] : [])];
-    if (text) await this.keep({ role: 'assistant', text: text.trimEnd() });
+    if (text) await this.keep({ role: 'assistant', text });
     else if (calls.length === 0) throw new ModelError('empty');
     return calls;
   }
@@ -149,18 +138,23 @@ class Loop {
   }
 
   private async answer(call: ToolCall): Promise<Answer> {
-    const { output } = this.reply;
-    let result = INTERRUPTED;
+    const entry = { role: 'tool', ...wellFormed(call) } as const;
     let shown = '';
-    try {
-      const answer = await this.toolbox.run(call, (message) => {
-        if (message !== shown) output.progress((shown = message), call.name);
-      });
-      result = answer.text;
-      return answer;
-    } finally {
-      await this.keep({ role: 'tool', ...wellFormed(call), result });
-    }
+    const onProgress = (message: string): void => {
+      if (message !== shown) this.reply.output.progress((shown = message), call.name);
+    };
+    const answer = await this.toolbox.run(call, onProgress).catch(async (error: unknown) => {
+      // If the server has gone, the call's own failure says so.
+      await this.keep({ ...entry, result: INTERRUPTED }).catch(() => undefined);
+      throw error;
+    });
+    await this.keep({ ...entry, result: answer.text });
+    return answer;
+  }
+
+  private pause(why: string): void {
+    this.reply.output.paragraph(why);
+    if (this.reply.state) showMissing(this.reply, this.reply.state);
   }
 
   private async keep(entry: Entry): Promise<void> {

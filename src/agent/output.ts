@@ -9,13 +9,15 @@ export interface Offer {
   readonly text?: string;
 }
 
+export const AWAITING_APPROVAL = 'Waiting for your approval';
+
 /** Where a reply goes: the editor's chat, or a terminal. */
 export interface ChatOutput {
   /** Such as `Stage 3/8: name-describe`. */
   label(label: string, tool: string | undefined): void;
   paragraph(...line: Line): void;
   list(rows: readonly Line[]): void;
-  /** The model's own Markdown, as it comes. `endModelText` follows each reply. */
+  /** The model's own Markdown, as it comes, with no control character but line breaks and tabs. `endModelText` follows each reply. */
   modelText(chunk: string): void;
   endModelText(): void;
   /** What is going on now, and the workshop's tool that does it. */

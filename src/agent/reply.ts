@@ -1,12 +1,12 @@
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { Control } from '../domain/control/operations.ts';
 import type { SessionState, SessionView } from '../domain/control/workshop.ts';
-import { describe, ForgeError, problemOf } from '../domain/errors.ts';
+import { describe } from '../domain/errors.ts';
 import { stageLabel } from '../domain/stage.ts';
 import type { LanguageModel } from '../llm/model.ts';
 import { storeEntry, type Entry } from './history.ts';
 import type { ChatOutput } from './output.ts';
-import { Workshop } from './workshop.ts';
+import { WorkshopClient } from './workshop-client.ts';
 
 /** What the agent is handed. The model and the MCP client are asked for only by a reply that needs them. */
 export interface AgentParts {
@@ -16,6 +16,8 @@ export interface AgentParts {
   readonly model: () => Promise<LanguageModel>;
   readonly output: ChatOutput;
   readonly signal: AbortSignal;
+  /** Told as soon as a reply has its session, for a chat that may be cut off before the result. */
+  readonly onSession?: (session: string) => void;
 }
 
 /** One reply in the making, and the session that it is about. */
@@ -38,8 +40,8 @@ export class Reply {
     this.model = parts.model;
   }
 
-  async workshop(): Promise<Workshop> {
-    return new Workshop(await this.parts.workshop(), this.signal);
+  async workshop(): Promise<WorkshopClient> {
+    return new WorkshopClient(await this.parts.workshop(), this.signal);
   }
 
   /** The latest first. */
@@ -49,6 +51,7 @@ export class Reply {
 
   /** Makes this the reply's session, and labels each new stage. */
   enter(state: SessionState): void {
+    if (state.session !== this.state?.session) this.parts.onSession?.(state.session);
     this.state = state;
     const label = stageLabel(state.stage);
     if (this.shownLabel !== state.session + label) this.output.label(label, state.tool);
@@ -60,14 +63,11 @@ export class Reply {
     if (this.state) this.enter(this.state);
   }
 
-  /** The chat goes on when the store cannot be written. */
-  async store(state: SessionState, entry: Entry): Promise<void> {
-    try {
-      await storeEntry(this.control, state, entry);
-    } catch (error) {
-      if (!(error instanceof ForgeError)) throw error;
-      this.warnings.add(`Part of this conversation was not stored. ${describe(problemOf(error))}`);
-    }
+  /** Gives the entry's text with every secret masked. The chat goes on when the store cannot be written. */
+  async store(state: SessionState, entry: Entry): Promise<string> {
+    const { content, problem } = await storeEntry(this.control, state, entry);
+    if (problem) this.warnings.add(`Part of this conversation was not stored. ${describe(problem)}`);
+    return content;
   }
 }
 

@@ -9,9 +9,6 @@ import { converse } from './loop.ts';
 import type { Offer } from './output.ts';
 import { Reply, type AgentParts, type Command } from './reply.ts';
 
-/** Stands for the session last worked on, in a chat that was cut off before it learnt its session's id. */
-export const LATEST_SESSION = 'latest';
-
 const SMALL_TALK =
   /^(hi|hello|hey|help|thanks|thank you|ok|okay|yes|no|continue|go on|resume|retry|try again)?[\s.!?]*$/i;
 
@@ -38,9 +35,7 @@ export async function respond(request: ChatRequest, parts: AgentParts): Promise<
   let failure: string | undefined;
   try {
     if (session !== undefined) {
-      const sessions = await reply.unfinished();
-      reply.state =
-        session === LATEST_SESSION ? sessions[0] : sessions.find((one) => one.session === session);
+      reply.state = (await reply.unfinished()).find((one) => one.session === session);
       session = undefined;
     }
     await commandOf(request)(reply, request.text.trim());
@@ -53,7 +48,7 @@ export async function respond(request: ChatRequest, parts: AgentParts): Promise<
   if (!parts.signal.aborted) {
     reply.label();
     for (const warning of reply.warnings) parts.output.paragraph({ strong: 'Warning:' }, ` ${warning}`);
-    if (state && hasConversed) parts.output.files(state.files);
+    if (state?.status === 'open' && hasConversed) parts.output.files(state.files);
   }
   if (failure === undefined || !hasConversed) return { session, failure, followups: followupsOf(state) };
   return {

@@ -5,7 +5,8 @@ import type { ModelRequest, ToolCall } from '../domain/model.ts';
 import { didYouMean, oneLine } from '../domain/text.ts';
 import { holdsInexactNumber, objectIn } from '../llm/json.ts';
 import { QUOTE_LENGTH } from './limits.ts';
-import type { Workshop } from './workshop.ts';
+import { AWAITING_APPROVAL } from './output.ts';
+import type { WorkshopClient } from './workshop-client.ts';
 
 type ModelTool = ModelRequest['tools'][number];
 
@@ -31,7 +32,7 @@ const ACTIVITIES: Record<string, string> = {
   forge_try: 'Trying the tool',
   forge_evals: 'Running the evals',
   forge_verifiers: 'Trying the verifiers',
-  forge_promote: 'Asking for your approval',
+  forge_promote: 'Gathering the evidence',
   forge_drop: 'Dropping the tool',
   ask_user: 'Asking you',
 };
@@ -42,7 +43,7 @@ export class Toolbox {
   private readonly served: Map<string, ModelTool>;
 
   constructor(
-    private readonly workshop: Workshop,
+    private readonly workshop: WorkshopClient,
     private readonly session: string,
     served: readonly ModelTool[],
   ) {
@@ -62,13 +63,24 @@ export class Toolbox {
 
     onProgress(ACTIVITIES[name] ?? name);
     const bound = 'session' in propertiesOf(tool) ? { ...args, session: this.session } : args;
-    const { outcome, text: result } = await this.workshop.call(name, bound, onProgress);
+    const {
+      outcome,
+      text: result,
+      notes,
+    } = await this.workshop.call(name, bound, (message) =>
+      onProgress(message.startsWith('Waiting for a person to approve') ? AWAITING_APPROVAL : message),
+    );
+    const withNotes = (said: string): string => `${said}\n${notes}`.trim();
     const answer = objectIn(result);
     const state = sessionStateSchema.safeParse(answer).data;
-    if (!answer || state?.session !== this.session) return { outcome, text: result };
-    // Every request begins with these, for the stage that is current.
-    const { guide: _guide, instructions: _instructions, facts: _facts, goal: _goal, ...rest } = answer;
-    return { outcome, text: JSON.stringify(rest), state };
+    if (!answer || state?.session !== this.session) return { outcome, text: withNotes(result) };
+    // Every request begins with these, as they were when the stage began. Only forge_status brings newer facts.
+    const { guide: _guide, instructions: _instructions, facts, goal: _goal, ...rest } = answer;
+    return {
+      outcome,
+      text: withNotes(JSON.stringify(name === 'forge_status' ? { ...rest, facts } : rest)),
+      state,
+    };
   }
 }
 

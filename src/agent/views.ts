@@ -32,11 +32,12 @@ export function showEnd(
   calls: readonly ToolCall[] = [],
 ): void {
   const subject = tool === undefined ? 'The session' : { code: tool };
-  if (status === 'promoted') return output.paragraph(subject, ' is promoted. Agents can call it now.');
-  const reason = objectIn(calls.find(({ name }) => name === 'forge_drop')?.arguments ?? '')?.reason;
-  output.paragraph(subject, ' is dropped.', typeof reason === 'string' ? ` ${reason}` : '');
-  if (files.length === 0) return;
-  output.paragraph('Its files were edited by hand, so they stay.');
+  if (status === 'promoted') output.paragraph(subject, ' is promoted. Agents can call it now.');
+  else {
+    const reason = objectIn(calls.find(({ name }) => name === 'forge_drop')?.arguments ?? '')?.reason;
+    output.paragraph(subject, ' is dropped.', typeof reason === 'string' ? ` ${reason}` : '');
+    if (files.length > 0) output.paragraph('Its files were edited by hand, so they stay.');
+  }
   output.files(files);
 }
 

@@ -4,12 +4,13 @@ import type { Forge } from './forge.ts';
 /** An editor answers once its model providers have started. */
 const EDITOR_MODEL_MS = 15_000;
 
-/** The model that evals run on: an editor's, else the accepted config's. */
+/** The model that evals run on: one that a person chose in an editor, else the accepted config's, else any editor's. */
 export async function findJudge(forge: Forge): Promise<Judge | undefined> {
-  return (await editorJudge(forge)) ?? configuredJudge(forge);
+  const lent = await editorJudge(forge);
+  return lent?.isChosen ? lent : ((await configuredJudge(forge)) ?? lent);
 }
 
-async function editorJudge({ clients }: Forge): Promise<Judge | undefined> {
+async function editorJudge({ clients }: Forge): Promise<(Judge & { isChosen: boolean }) | undefined> {
   const offers = await Promise.all(
     clients.editors.map(async (editor) => {
       const options = { editor, signal: AbortSignal.timeout(EDITOR_MODEL_MS) };
@@ -19,9 +20,10 @@ async function editorJudge({ clients }: Forge): Promise<Judge | undefined> {
   );
   const [latest] = offers.flat().sort((a, b) => b.chattedAt - a.chattedAt);
   if (!latest) return undefined;
-  const { editor, id, name } = latest;
+  const { editor, id, name, chattedAt } = latest;
   return {
     name,
+    isChosen: chattedAt > 0,
     complete: (request, signal) => clients.ask('complete', { id, request }, { editor, signal }),
   };
 }

@@ -1,27 +1,16 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { ForgeError, messageOf } from '../domain/errors.ts';
-import { canonicalJson } from '../domain/json.ts';
-import type { Tool } from '../domain/tool.ts';
+import { stageIndex, type Stage } from '../domain/stage.ts';
 import { withoutCommands } from '../gateway/refusal.ts';
 import type { Draft } from '../openapi/draft.ts';
-import { sha256 } from '../registry/fingerprint.ts';
-import { readLock } from '../registry/lock-file.ts';
 import type { Snapshot } from '../registry/registry.ts';
-import { evalsFile } from '../workspace/layout.ts';
+import { evalFlaws } from './evals/flaws.ts';
 import type { KnownOperation } from './operations.ts';
 import type { Session, Work } from './session.ts';
-import { earlierFiles, isEditedByHand } from './undo.ts';
-import {
-  isRevision,
-  nameProblem,
-  ownFiles,
-  readWork,
-  removeCandidate,
-  untouchedDraftOf,
-  writeWork,
-} from './work-files.ts';
+import { verifierFlaws } from './verifier-proof.ts';
+import { readWork } from './work-files.ts';
 import type { Workshop } from './workshop.ts';
+
+const UNCHECKED = ['Its stage has not been reached.'];
 
 /** A session with all that its gates are checked from, read at one moment. */
 export interface Bench {
@@ -34,6 +23,8 @@ export interface Bench {
   readonly draft?: Draft;
   /** Why the operation or the work's files cannot be read. */
   readonly problem?: string;
+  /** Finding these runs an agent's schemas and expressions, perhaps in a worker, so it is done once, here. */
+  readonly flaws: { readonly evals: string[]; readonly verifiers: string[] };
 }
 
 export interface LoadedBench extends Bench {
@@ -43,16 +34,24 @@ export interface LoadedBench extends Bench {
 export async function benchOf(workshop: Workshop, session: Session): Promise<Bench> {
   const { registry } = workshop;
   const snapshot = await registry.refresh();
-  const known = { workshop, session, snapshot };
+  const known = { workshop, session, snapshot, flaws: { evals: UNCHECKED, verifiers: UNCHECKED } };
   try {
     const saved = session.work;
     const isOnDisk = saved && (session.hasFiles || session.isAdopted);
     // A file that was deleted, by a switch of branches say, is written again at the next change.
     const work = (isOnDisk ? readWork(registry.root, snapshot, saved.tool.name) : undefined) ?? saved;
-    if (!session.route) return { ...known, work };
-    const operation = (await workshop.operations()).get(session.route);
-    if (!operation) return { ...known, problem: "The session's operation is no longer in the description." };
-    return { ...known, work, operation, draft: operation.drafter.draft(operation) };
+    const operation = session.route && (await workshop.operations()).get(session.route);
+    if (session.route && !operation)
+      return { ...known, problem: "The session's operation is no longer in the description." };
+    if (!work) return known;
+    const hasReached = (stage: Stage): boolean => stageIndex(session.stage) >= stageIndex(stage);
+    const flaws = {
+      evals: hasReached('eval-writing') ? await evalFlaws(work.tool, work.evals) : UNCHECKED,
+      verifiers: hasReached('verifier-creation')
+        ? await verifierFlaws({ session, work, operation })
+        : UNCHECKED,
+    };
+    return { ...known, work, operation, draft: operation?.drafter.draft(operation), flaws };
   } catch (error) {
     return { ...known, problem: withoutCommands(messageOf(error)) };
   }
@@ -64,69 +63,4 @@ export function loaded(bench: Bench): LoadedBench {
     'conflict',
     bench.problem ?? 'No operation is chosen yet. Pick one with forge_choose.',
   );
-}
-
-/** Keeps the work in the session. From the writing stage on, and for a tool that existed, it goes to files too. */
-export async function saveWork(
-  { workshop, session }: Bench,
-  work: Work,
-  toFiles = session.hasFiles || session.isAdopted,
-): Promise<Session> {
-  const { registry, sessions } = workshop;
-  const { root } = registry;
-  if (!toFiles) return sessions.change(session.id, { work });
-  return registry.change(async (snapshot) => {
-    // A person may have dropped it meanwhile.
-    const current = await sessions.getOpen(session.id);
-    const { name } = work.tool;
-    const problem =
-      nameProblem(name, current, snapshot) ?? (await claimProblem(workshop, name, current, snapshot));
-    if (problem) throw new ForgeError('conflict', problem);
-    // A lock file that cannot be read stops a rename before any file has changed.
-    readLock(root);
-
-    const replaced = await replacedBy(workshop, name, current, snapshot);
-    const isFirstWrite = !current.hasFiles && replaced !== undefined;
-    const earlier = isFirstWrite ? earlierFiles(root, snapshot, replaced) : current.earlier;
-    const wasEditedByHand = isEditedByHand(root, snapshot, current);
-    writeWork(root, snapshot, work);
-    if (replaced !== undefined && replaced !== name && !isRevision(replaced, snapshot))
-      removeCandidate(root, replaced);
-    return sessions.change(session.id, { work, hasFiles: true, earlier, wasEditedByHand });
-  });
-}
-
-/** Says whose files stand under a name that no tool keeps from the session. */
-async function claimProblem(
-  { registry, sessions }: Workshop,
-  name: string,
-  session: Session,
-  { entries }: Snapshot,
-): Promise<string | undefined> {
-  const holder = await sessions.holderOf(name, session);
-  if (holder)
-    return `The session ${holder.id} is working on ${name}. Choose another name, with forge_describe.`;
-  const isOwn = (session.hasFiles || session.isAdopted) && session.work?.tool.name === name;
-  if (isOwn || entries.has(name)) return undefined;
-  const stray = ownFiles(name).find((file) => existsSync(join(registry.root, file)));
-  return stray && `${stray} is somebody's work. Choose another name, with forge_describe.`;
-}
-
-/** The tool whose files the work takes the place of. A draft stays if somebody works on it, or wrote evals for it. */
-async function replacedBy(
-  { registry, sessions }: Workshop,
-  name: string,
-  session: Session,
-  snapshot: Snapshot,
-): Promise<string | undefined> {
-  if (session.hasFiles || session.isAdopted) return session.work?.tool.name;
-  const draft = untouchedDraftOf(session, snapshot)?.name;
-  if (draft === undefined || draft === name) return draft;
-  const isInUse = existsSync(join(registry.root, evalsFile(draft))) || (await sessions.holderOf(draft));
-  return isInUse ? undefined : draft;
-}
-
-/** Covers what a tool sends and how it shapes the reply, so that better wording keeps a trial valid. */
-export function wireHash({ mcpRouting, response }: Tool): string {
-  return sha256(canonicalJson([mcpRouting, response]));
 }

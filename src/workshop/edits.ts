@@ -3,7 +3,9 @@ import { ForgeError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { didYouMean } from '../domain/text.ts';
 import { inputSchemaOf, isHttpTool, type HttpTool, type Tool } from '../domain/tool.ts';
-import { checkArguments, plainArguments } from '../gateway/arguments/check.ts';
+import { plainArguments } from '../gateway/arguments/check.ts';
+import { checked } from '../gateway/checks/checks.ts';
+import { MAX_CHOICES } from './limits.ts';
 import { propertiesOf, requiredOf } from './outline.ts';
 
 export const argumentEditSchema = z.strictObject({
@@ -14,15 +16,21 @@ export const argumentEditSchema = z.strictObject({
     .regex(/^[A-Za-z_][\w.-]{0,63}$/)
     .optional(),
   required: z.boolean().optional(),
-  choices: z.array(z.unknown()).min(1).optional().describe('Allows only these values.'),
+  choices: z.array(z.unknown()).min(1).max(MAX_CHOICES).optional().describe('Allows only these values.'),
   maximum: z.number().optional(),
   fix: z.unknown().optional().describe('Always sends this value, and takes the argument away.'),
   hide: z.boolean().optional().describe('Takes an optional argument away.'),
 });
-export type ArgumentEdit = z.infer<typeof argumentEditSchema>;
+type ArgumentEdit = z.infer<typeof argumentEditSchema>;
+
+export async function editArguments(tool: Tool, edits: readonly ArgumentEdit[]): Promise<Tool> {
+  let edited = tool;
+  for (const edit of edits) edited = await editArgument(edited, edit);
+  return edited;
+}
 
 /** Changes one argument in the schema and in the routing, so that the two stay in step. */
-export function editArgument(tool: Tool, edit: ArgumentEdit): Tool {
+async function editArgument(tool: Tool, edit: ArgumentEdit): Promise<Tool> {
   const { name, description, rename = name, choices, maximum } = edit;
   const schema = inputSchemaOf(tool);
   const properties = new Map(propertiesOf(schema));
@@ -37,9 +45,12 @@ export function editArgument(tool: Tool, edit: ArgumentEdit): Tool {
     });
   }
 
-  const fit = (value: unknown): unknown => fitting(name, property, value);
+  const fit = (value: unknown): Promise<unknown> => fitting(name, property, value);
   const isRemoved = edit.hide === true || edit.fix !== undefined;
-  const changed = { ...property, ...defined({ description, maximum, enum: choices?.map(fit) }) };
+  const changed = {
+    ...property,
+    ...defined({ description, maximum, enum: choices && (await Promise.all(choices.map(fit))) }),
+  };
   const kept = [...properties].flatMap(([key, value]) =>
     key !== name ? [[key, value] as const] : isRemoved ? [] : [[rename, changed] as const],
   );
@@ -58,7 +69,7 @@ export function editArgument(tool: Tool, edit: ArgumentEdit): Tool {
       "The arguments of another server's tool can be described and hidden, but not renamed or fixed.",
     );
   }
-  const value = edit.fix === undefined ? undefined : fit(edit.fix);
+  const value = edit.fix === undefined ? undefined : await fit(edit.fix);
   return {
     ...(isHttpTool(tool) ? reroute(tool, name, isRemoved ? undefined : rename, value) : tool),
     inputSchema,
@@ -81,27 +92,27 @@ function reroute(tool: HttpTool, name: string, newName: string | undefined, valu
 }
 
 /** The value as the API takes it. */
-function fitting(name: string, property: JsonObject, value: unknown): unknown {
-  const checked = checkArguments(
-    { type: 'object', properties: { [name]: property }, required: [name] },
-    { [name]: value },
-  );
-  if (!checked.ok)
-    throw new ForgeError('invalid', `The API would not take that value. ${checked.problems.join(' ')}`);
-  return plainArguments(checked.values)[name];
+async function fitting(name: string, property: JsonObject, value: unknown): Promise<unknown> {
+  const schema = { type: 'object', properties: { [name]: property }, required: [name] };
+  const given = await checked(schema, { [name]: value });
+  if (given.ok) return plainArguments(given.values)[name];
+  throw new ForgeError('invalid', `The API would not take that value. ${given.problems.join(' ')}`);
 }
 
 function defined(object: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined));
 }
 
-export function hideOthers(tool: Tool, kept: readonly string[]): Tool {
+export async function hideOthers(tool: Tool, kept: readonly string[]): Promise<Tool> {
   const schema = inputSchemaOf(tool);
   const names = propertiesOf(schema).map(([name]) => name);
   const stray = kept.find((name) => !names.includes(name));
   if (stray !== undefined) throw noSuchArgument(stray, names);
   const hidden = names.filter((name) => !kept.includes(name) && !requiredOf(schema).includes(name));
-  return hidden.reduce((edited, name) => editArgument(edited, { name, hide: true }), tool);
+  return editArguments(
+    tool,
+    hidden.map((name) => ({ name, hide: true })),
+  );
 }
 
 function noSuchArgument(name: string, known: readonly string[]): ForgeError {

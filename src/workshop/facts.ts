@@ -13,7 +13,7 @@ import { SHOWN_MATCHES, SHOWN_NEAREST, SHOWN_REPLY_BYTES, SHOWN_TEXT_LENGTH } fr
 import { nearestTools, outlineEntry, searchPromoted } from './nearest.ts';
 import { outlineArguments, outlineReply } from './outline.ts';
 import { evidenceLines } from './promotion-evidence.ts';
-import { currentTrial } from './trial.ts';
+import { currentTrial } from './session.ts';
 import { sampleOf } from './verifier-proof.ts';
 import type { Workshop } from './workshop.ts';
 

@@ -1,18 +1,18 @@
+import { messageOf } from '../domain/errors.ts';
 import { STAGES, stageIndex, type Stage } from '../domain/stage.ts';
-import { evalHash } from '../registry/evidence.ts';
+import { evalHash, evalsConflict } from '../registry/evidence.ts';
+import { readRevision } from '../registry/tool-files.ts';
 import { toolFile } from '../workspace/layout.ts';
 import { validityProblems } from './agreement.ts';
 import type { Bench, LoadedBench } from './bench.ts';
 import { challengesOf } from './challenges.ts';
-import { evalFlaws } from './evals/flaws.ts';
 import { currentRerun } from './evals/neighbours.ts';
 import { schemaHazards, wordingHazards } from '../registry/hazards.ts';
 import { twinFlaw, twinOf } from './lint/twins.ts';
 import { argumentFlaws, descriptionFlaws } from './lint/wording.ts';
 import { promotedEntries } from './nearest.ts';
-import { currentTrial } from './trial.ts';
-import { verifierProofProblems } from './verifier-proof.ts';
-import { nameProblem } from './work-files.ts';
+import { currentTrial } from './session.ts';
+import { isRevision, nameProblem } from './work-files.ts';
 
 type Needs = (bench: LoadedBench) => string[];
 
@@ -62,26 +62,36 @@ const GATES: Record<Stage, Gate> = {
     },
   },
   'eval-writing': {
-    soft({ session: { evalRun }, work: { tool, evals } }) {
-      const flaws = evalFlaws(tool, evals);
-      if (flaws.length > 0 || !evals) return flaws;
+    soft({ session: { evalRun }, work: { tool, evals }, flaws }) {
+      if (flaws.evals.length > 0 || !evals) return flaws.evals;
       if (evalRun?.hash === evalHash(tool, evals)) return evalRun.failures;
       return ['A run of the evals as they and the tool are now. Call forge_evals with only the session.'];
     },
   },
-  'verifier-creation': { soft: verifierProofProblems },
+  'verifier-creation': { soft: ({ flaws }) => flaws.verifiers },
   promote: {
-    firm({ snapshot, work: { tool } }) {
-      const { state, file, definition } = snapshot.entries.get(tool.name) ?? {};
-      if (state !== 'quarantined' || file?.definition?.fingerprint === definition?.fingerprint) return [];
-      return [
-        `${toolFile(tool.name)} or its verifiers were edited, and a promotion would write over that. The user must first review the edit, or undo it.`,
-      ];
-    },
+    firm: editsInTheWay,
     soft: (bench) =>
       (currentRerun(bench)?.stolen ?? []).map((theft) => `${theft} Tell the two apart with forge_describe.`),
   },
 };
+
+/** A promotion replaces the live files, and must wipe out nobody's edit of them. */
+function editsInTheWay({ workshop, snapshot, work: { tool } }: LoadedBench): string[] {
+  const { root } = workshop.registry;
+  const { state, file, definition } = snapshot.entries.get(tool.name) ?? {};
+  if (state === 'quarantined' && file?.definition?.fingerprint !== definition?.fingerprint)
+    return [
+      `${toolFile(tool.name)} or its verifiers were edited, and a promotion would write over that. The user must first review the edit, or undo it.`,
+    ];
+  try {
+    const conflict =
+      isRevision(tool.name, snapshot) && evalsConflict(root, tool.name, readRevision(root, tool.name));
+    return conflict ? [conflict] : [];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
 
 export interface Verdict {
   readonly missing: string[];

@@ -1,6 +1,7 @@
 import { STAGES, stageIndex } from '../domain/stage.ts';
-import { benchOf, saveWork, type Bench } from './bench.ts';
+import { benchOf, type Bench } from './bench.ts';
 import { checkGates } from './gates.ts';
+import { saveWork } from './save.ts';
 import type { Session } from './session.ts';
 import { isEditedByHand, undoFiles } from './undo.ts';
 

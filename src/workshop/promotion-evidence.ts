@@ -9,8 +9,7 @@ import { evalHash } from '../registry/evidence.ts';
 import type { LoadedBench } from './bench.ts';
 import { currentRerun } from './evals/neighbours.ts';
 import { stillSkipped } from './gates.ts';
-import { currentTrial } from './trial.ts';
-import { verifierProofProblems } from './verifier-proof.ts';
+import { currentTrial } from './session.ts';
 
 /** Only what holds for the tool as it is now. */
 export function evidenceOf(bench: LoadedBench): Evidence {
@@ -24,7 +23,7 @@ export function evidenceOf(bench: LoadedBench): Evidence {
     skeptic: Object.values(session.answers),
     trial: currentTrial(bench)?.kind,
     evals: isScoreFresh ? score : undefined,
-    verifiers: verifierProofProblems(bench).length === 0 ? work.verifiers.map(({ name }) => name) : undefined,
+    verifiers: bench.flaws.verifiers.length === 0 ? work.verifiers.map(({ name }) => name) : undefined,
     skipped: skipped.length > 0 ? skipped : undefined,
   };
 }

@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { evalsSchema } from '../domain/evals.ts';
 import { evalScoreSchema } from '../domain/evidence.ts';
-import { jsonObjectSchema } from '../domain/json.ts';
+import { canonicalJson, jsonObjectSchema } from '../domain/json.ts';
 import { lockEntrySchema } from '../domain/lock.ts';
 import { routeSchema } from '../domain/operation.ts';
-import { toolSchema } from '../domain/tool.ts';
+import { toolSchema, type Tool } from '../domain/tool.ts';
 import { verifierSchema } from '../domain/verifier.ts';
+import { sha256 } from '../registry/fingerprint.ts';
 
 /** The tool that a session makes, with its evals and verifiers. */
 export const workSchema = z.object({
@@ -67,3 +68,13 @@ export const sessionSchema = z.object({
   dropReason: z.string().optional(),
 });
 export type Session = z.infer<typeof sessionSchema>;
+
+/** Covers what a tool sends and how it shapes the reply, so that better wording keeps a trial valid. */
+export function wireHash({ mcpRouting, response }: Tool): string {
+  return sha256(canonicalJson([mcpRouting, response]));
+}
+
+/** The session's trial, unless the tool has changed since in what it sends or selects. */
+export function currentTrial({ session, work }: { session: Session; work: Work }): Session['trial'] {
+  return session.trial?.hash === wireHash(work.tool) ? session.trial : undefined;
+}

@@ -4,7 +4,7 @@ import type { JsonObject } from '../domain/json.ts';
 import { highestRisk, riskOfMethod, type RiskLevel } from '../domain/risk.ts';
 import { isHttpTool } from '../domain/tool.ts';
 import { plainArguments } from '../gateway/arguments/check.ts';
-import { maskArgumentsForLog } from '../gateway/privacy/mask.ts';
+import { masked } from '../gateway/checks/checks.ts';
 import { isToolResult } from '../gateway/result.ts';
 import { baseRating } from '../gateway/risk.ts';
 import type { GatewayTool } from '../gateway/tool.ts';
@@ -13,10 +13,11 @@ import type { Caller } from '../domain/caller.ts';
 import { originOf } from '../registry/entry.ts';
 import { define } from '../registry/fingerprint.ts';
 import { cutJson, cutText } from '../upstream/cut.ts';
-import { wireHash, type LoadedBench } from './bench.ts';
+import type { LoadedBench } from './bench.ts';
 import { KEPT_SAMPLE_BYTES, SHOWN_REPLY_BYTES } from './limits.ts';
 import { isSameOperation, promotedEntries } from './nearest.ts';
-import type { Session } from './session.ts';
+import { scrubbed } from './secrets.ts';
+import { currentTrial, wireHash } from './session.ts';
 
 export const TRIAL_SCOPE = 'trial:';
 
@@ -68,19 +69,18 @@ export async function dryRun(bench: LoadedBench, args: JsonObject, caller: Calle
   return plan.describe();
 }
 
-/** The session's trial, unless the tool has changed since in what it sends or selects. */
-export function currentTrial({ session, work }: LoadedBench): Session['trial'] {
-  return session.trial?.hash === wireHash(work.tool) ? session.trial : undefined;
-}
-
-/** An agent wrote the file, so its own rating can only raise what its method and any accepted tool on that route give. */
-function trialRisk({ snapshot: { accepted, config }, work: { tool } }: LoadedBench): RiskLevel {
+/**
+ * An agent named the tool and wrote its file, so its own rating can only raise what the route gets anyway:
+ * by its method, by a rule for its drafted name, and by any accepted tool on it.
+ */
+function trialRisk({ snapshot: { accepted, config }, work: { tool }, draft }: LoadedBench): RiskLevel {
   const onRoute = [...accepted.values()]
     .flatMap(({ versions }) => versions.slice(0, 1))
     .filter((one) => isSameOperation(one.tool, tool));
   const theirs = onRoute.map((one) => baseRating(one.tool, config.risk).level);
   const floor = isHttpTool(tool) ? riskOfMethod(tool.mcpRouting.method) : (theirs[0] ?? 'CRITICAL');
-  return highestRisk(floor, tool.risk, ...theirs);
+  const drafted = draft ? [baseRating(draft.tool, config.risk).level] : [];
+  return highestRisk(floor, tool.risk, ...drafted, ...theirs);
 }
 
 async function keepTrial(
@@ -89,17 +89,15 @@ async function keepTrial(
   args: JsonObject,
   reply?: unknown,
 ): Promise<void> {
-  const kept = maskArgumentsForLog(plainArguments(args), tool.inputSchema ?? {}, snapshot.config.redact);
-  await workshop.sessions.change(session.id, {
-    trial: { kind, hash: wireHash(tool), arguments: kept, reply },
-  });
+  const kept = await masked(tool.inputSchema ?? {}, plainArguments(args), snapshot.config.redact);
+  const trial = { kind, hash: wireHash(tool), arguments: kept, reply };
+  // The API's reply is not kept past the session, which may have ended while the call ran.
+  await workshop.sessions.change(session.id, ({ status }) => (status === 'open' ? { trial } : {}));
 }
 
 function sampleOf(execution: Execution, { workshop }: LoadedBench): unknown {
   const { text } = cutJson(execution.value?.() ?? null, KEPT_SAMPLE_BYTES);
-  return JSON.parse(text, (_key, value: unknown) =>
-    typeof value === 'string' ? workshop.secrets.scrub(value) : value,
-  );
+  return scrubbed(JSON.parse(text), workshop.secrets);
 }
 
 function shortened(execution: Execution): Execution {

@@ -5,6 +5,7 @@ import { define } from '../registry/fingerprint.ts';
 import { MAX_TOOL_FILE_BYTES } from '../registry/limits.ts';
 import { readLock, writeLock } from '../registry/lock-file.ts';
 import type { Snapshot } from '../registry/registry.ts';
+import { readRevision } from '../registry/tool-files.ts';
 import { writeAtomic } from '../workspace/atomic.ts';
 import { revisionFile, toolFile } from '../workspace/layout.ts';
 import { readText } from '../workspace/text.ts';
@@ -30,8 +31,14 @@ export function isEditedByHand(root: string, snapshot: Snapshot, session: Sessio
   const contentOf = ({ tool, verifiers, evals }: Work): string =>
     canonicalJson([define(tool, verifiers).fingerprint, evals]);
   try {
-    const onDisk = readWork(root, snapshot, session.work.tool.name);
-    return onDisk !== undefined && contentOf(onDisk) !== contentOf(session.work);
+    const { tool, evals } = session.work;
+    const onDisk = readWork(root, snapshot, tool.name);
+    // The live evals are no file of a revision's session.
+    const hasLiveEvals = isRevision(tool.name, snapshot) && !readRevision(root, tool.name)?.evals;
+    return (
+      onDisk !== undefined &&
+      contentOf(hasLiveEvals ? { ...onDisk, evals } : onDisk) !== contentOf(session.work)
+    );
   } catch {
     // A session writes no file that cannot be read.
     return true;

@@ -4,7 +4,7 @@ import { ForgeError } from '../domain/errors.ts';
 import { routeKey } from '../domain/operation.ts';
 import { isHttpTool, isReservedName, routeOf } from '../domain/tool.ts';
 import type { Entry } from '../registry/entry.ts';
-import { readEvals } from '../registry/evidence.ts';
+import { evalsBaseOf, readEvals } from '../registry/evidence.ts';
 import { define } from '../registry/fingerprint.ts';
 import { readLock, writeLock } from '../registry/lock-file.ts';
 import type { Snapshot } from '../registry/registry.ts';
@@ -31,6 +31,7 @@ export function readWork(root: string, snapshot: Snapshot, name: string): Work |
   if (!revision) return { tool, verifiers, evals: readEvals(root, name) };
   const {
     evals = readEvals(root, name),
+    evalsBase: _evalsBase,
     verifiers: revised = verifiers,
     baseline: _baseline,
     ...changed
@@ -39,10 +40,18 @@ export function readWork(root: string, snapshot: Snapshot, name: string): Work |
 }
 
 export function writeWork(root: string, snapshot: Snapshot, { tool, evals, verifiers }: Work): void {
-  if (isRevision(tool.name, snapshot))
-    return writeJson(join(root, revisionFile(tool.name)), { ...tool, evals, verifiers });
+  if (isRevision(tool.name, snapshot)) return writeRevision(root, { tool, evals, verifiers });
   writeDefinition(root, { tool, verifiers });
   if (evals) writeJson(join(root, evalsFile(tool.name)), evals);
+}
+
+/** It holds evals only once they differ from the live ones, so that a later edit of those is not lost. */
+function writeRevision(root: string, { tool, evals, verifiers }: Work): void {
+  const live = evalsBaseOf(readEvals(root, tool.name));
+  const before = readRevision(root, tool.name);
+  const own = evals &&
+    evalsBaseOf(evals) !== live && { evals, evalsBase: before?.evals ? before.evalsBase : live };
+  writeJson(join(root, revisionFile(tool.name)), { ...tool, ...own, verifiers, baseline: before?.baseline });
 }
 
 export function filesOf(root: string, snapshot: Snapshot, { work, hasFiles, status }: Session): string[] {

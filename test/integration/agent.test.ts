@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { WorkshopLink } from '../../src/agent/connect.ts';
-import type { ChatOutput, Line } from '../../src/agent/output.ts';
+import { AWAITING_APPROVAL, type ChatOutput, type Line } from '../../src/agent/output.ts';
 import { parseLine, respond } from '../../src/agent/respond.ts';
 import { controlClient } from '../../src/client/control.ts';
 import { openAiModel } from '../../src/llm/openai/model.ts';
@@ -12,8 +12,9 @@ import { stateFolder } from '../../src/workspace/state.ts';
 import type { Reply } from '../support/api.ts';
 import { chunkOf, eventsOf } from '../support/openai.ts';
 import { smith, stageOf, type Said } from '../support/smith.ts';
+import { until } from '../support/wait.ts';
 import { ADMIN_KEY, AGENT_KEY, type Served } from '../support/workspace.ts';
-import { chatWorkspace, PLAN } from './chat-fixture.ts';
+import { chatWorkspace, MODEL_KEY, PLAN } from './chat-fixture.ts';
 
 const plain = (line: Line) =>
   line.map((span) => (typeof span === 'string' ? span : Object.values(span)[0])).join('');
@@ -22,6 +23,7 @@ describe('the agent', () => {
   let made: Awaited<ReturnType<typeof chatWorkspace>>;
   let server: Served;
   let session: string | undefined;
+  const activities: string[] = [];
 
   /** Sends a line to one chat, and gives all that the person would read. */
   async function say(line: string, signal = new AbortController().signal) {
@@ -33,7 +35,7 @@ describe('the agent', () => {
       list: (rows) => rows.map(plain).forEach(write),
       modelText: (chunk) => void (shown += chunk),
       endModelText: () => write(''),
-      progress: () => {},
+      progress: (message) => void activities.push(message),
       files: (paths) => paths.forEach(write),
       buttons: (offers) => offers.forEach(({ command, text }) => write(`[/${command} ${text}]`)),
       coverage: async () => write('Coverage'),
@@ -85,6 +87,51 @@ describe('the agent', () => {
     );
     assert.match(await say('/drop'), /\[\/drop yes\]/);
     assert.match(await say('/drop yes'), /list_orders is dropped/);
+  });
+
+  it('lists the files that a drop keeps', async () => {
+    const file = `forge/tools/${PLAN.name}.json`;
+    workUntil('tool-writing');
+    await say('find overdue orders');
+    made.workspace.edit(file, (tool) => (tool.description += ' Mine.'));
+    assert.match(await say('/drop yes'), new RegExp(`so they stay\\.\n${file}\n$`));
+    made.workspace.remove(file);
+  });
+
+  it('keeps a secret that a person or a model pastes out of prompts and files', async () => {
+    workUntil('tool-writing');
+    await say(`find overdue orders, with the key ${MODEL_KEY}`);
+    const agent = await server.connect({ route: '/mcp/workshop' });
+    const written = await agent.call('forge_write', {
+      session,
+      arguments: [{ name: 'status', fix: MODEL_KEY }],
+    });
+    assert.match(written.text, /"arguments" holds the value of a secret/);
+
+    const evals = { shouldPick: [{ prompt: `Late orders, for ${MODEL_KEY}` }], shouldNotPick: [] };
+    made.workspace.write(`forge/evals/${PLAN.name}.json`, evals);
+    assert.match(await say('/eval'), /0 of 1 passed/);
+    const seen = [
+      ...made.model.requests.map(({ text }) => text),
+      made.workspace.read(`forge/tools/${PLAN.name}.json`),
+      JSON.stringify([await sessions(), await turns()]),
+    ];
+    assert.deepEqual(
+      seen.filter((text) => text.includes(MODEL_KEY)),
+      [],
+    );
+    made.workspace.remove(`forge/evals/${PLAN.name}.json`);
+  });
+
+  it("gives a model its own ids for this turn's calls, and plain ones for earlier calls", async () => {
+    const idsSent = () =>
+      JSON.parse(made.model.requests.at(-1)!.text).messages.flatMap((one) => one.tool_call_id ?? []);
+    made.model.script = ({ lastCall }) => (lastCall ? ['Found.'] : [{ tool: 'forge_status', input: {} }]);
+    await say('find overdue orders');
+    assert.deepEqual(idsSent(), ['call_0']);
+    assert.match(JSON.parse(made.model.requests.at(-1)!.text).messages.at(-1).content, /"facts"/);
+    await say('go on');
+    assert.match(idsSent().join(), /^[a-z\d]{9}$/);
   });
 
   const brokenCall = chunkOf(
@@ -201,7 +248,7 @@ describe('the agent', () => {
     workUntil('promote');
     const stop = new AbortController();
     const stopped = say('find overdue orders', stop.signal);
-    await server.nextApproval();
+    await until('the wait to be shown', () => activities.includes(AWAITING_APPROVAL));
     stop.abort();
     await stopped;
     assert.match((await turns()).at(-1)!.content, /forge_try.*interrupted/);

@@ -20,6 +20,18 @@ describe("the workshop and a user's files", () => {
     return forging;
   }
 
+  const LIVE = 'forge/evals/get_order.json';
+  const evalsOf = (prompt) => ({ shouldPick: [{ prompt }], shouldNotPick: [] });
+  async function revised(tool, args) {
+    shop.workspace.write(LIVE, evalsOf('Old'));
+    const forging = await shop.start('Improve it', { revise: 'get_order' });
+    for (let stage = 1; stage < 8; stage++)
+      await shop.server.control('workshop.next', { session: forging.session, skip: true });
+    await forging.call(tool, args);
+    shop.workspace.write(LIVE, evalsOf('Mine'));
+    return forging;
+  }
+
   before(async () => {
     const description = structuredClone(DESCRIPTION);
     Object.assign(description.paths['/customers'].get, {
@@ -95,12 +107,35 @@ describe("the workshop and a user's files", () => {
     await drop(forging);
   });
 
+  it('keeps an edit of the live evals that a revision left alone', async () => {
+    const forging = await revised('forge_write', { risk: 'MEDIUM' });
+    assert.equal((await forging.promote()).outcome, 'ok');
+    assert.deepEqual(shop.workspace.readJson(LIVE), evalsOf('Mine'));
+    assert.deepEqual((await drop(await revised('forge_write', { risk: 'HIGH' }))).files, []);
+  });
+
+  it('promotes no revision of the evals over an edit of them, by either road', async () => {
+    const forging = await revised('forge_evals', evalsOf('Theirs'));
+    await forging.call('forge_write', { risk: 'HIGH' });
+    assert.match((await forging.call('forge_promote', { summary: 'Ready.' })).text, /would write over that/);
+    const { refused } = await shop.server.control('promote', { names: ['get_order'] });
+    assert.match(refused[0].reason, /would write over that/);
+    assert.deepEqual(shop.workspace.readJson(LIVE), evalsOf('Mine'));
+
+    shop.workspace.edit('forge/revisions/get_order.json', (revision) => delete revision.evalsBase);
+    assert.equal((await forging.promote()).outcome, 'ok');
+    assert.deepEqual(shop.workspace.readJson(LIVE), evalsOf('Theirs'));
+  });
+
   it('promotes no revision over an edit of the live file', async () => {
     const forging = await shop.start('Improve it', { revise: 'get_order' });
     for (let stage = 1; stage < 8; stage++)
       await shop.server.control('workshop.next', { session: forging.session, skip: true });
+    const live = shop.workspace.read('forge/tools/get_order.json');
     shop.workspace.edit('forge/tools/get_order.json', (tool) => (tool.description += ' Mine.'));
     assert.match((await forging.call('forge_promote', { summary: 'Ready.' })).text, /would write over that/);
+    await drop(forging);
+    shop.workspace.write('forge/tools/get_order.json', live);
   });
 
   it('enforces large bounds, and lists none', async () => {

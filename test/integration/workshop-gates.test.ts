@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { KEPT_SAMPLE_BYTES } from '../../src/workshop/limits.ts';
 import { AGENT_KEY } from '../support/workspace.ts';
 import { openWorkshop, OVERDUE } from './workshop-fixture.ts';
 
@@ -24,7 +25,7 @@ describe("the workshop's gates", () => {
   const next = (skip) => shop.server.control('workshop.next', { session: forging.session, skip });
 
   before(async () => {
-    shop = await openWorkshop({ risk: { 'harmless_*': 'LOW', get_order: 'HIGH' } });
+    shop = await openWorkshop({ risk: { 'harmless_*': 'LOW', get_order: 'HIGH', 'cancel_*': 'CRITICAL' } });
   });
   beforeEach(async () => {
     forging = await shop.start();
@@ -116,10 +117,11 @@ describe("the workshop's gates", () => {
     assert.deepEqual([shop.api.requests.length, await shop.server.approvals()], [before, []]);
   });
 
-  it('rates a trial by its method and its route, whatever the agent named or rated it', async () => {
+  it('rates a trial by its method, its route and its drafted name, whatever the agent named or rated it', async () => {
     for (const [operation, level] of [
       ['DELETE /orders/{id}', 'HIGH'],
       ['GET /orders/{id}', 'HIGH'],
+      ['POST /orders/{id}/cancel', 'CRITICAL'],
     ]) {
       const sly = await shop.start();
       const [[, wording]] = OVERDUE['name-describe'];
@@ -155,6 +157,11 @@ describe("the workshop's gates", () => {
     assert.match(
       await missingAfter('forge_verifiers', verifiers("result.status == 'open'")),
       /fails on a good result/,
+    );
+    const example = 'x'.repeat(KEPT_SAMPLE_BYTES);
+    assert.match(
+      (await forging.call('forge_verifiers', { verifiers: [], example })).text,
+      /at most 64,000 bytes/,
     );
     assert.equal(
       await missingAfter(

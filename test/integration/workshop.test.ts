@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { MAX_EVAL_PROMPT_LENGTH, MAX_EVAL_PROMPTS } from '../../src/domain/evals.ts';
 import { openWorkshop, OVERDUE } from './workshop-fixture.ts';
 
 const NAME = 'find_overdue_orders';
@@ -127,10 +128,31 @@ describe('the workshop, from a wish to a revised tool', () => {
     const file = `forge/evals/${NAME}.json`;
     const whole = shop.workspace.read(file);
     shop.workspace.write(file, '{ "shouldPick": [], "shouldNotPick": [] }');
+    assert.match((await shop.server.control('eval', {})).diagnostics[0].message, /has no evals/);
+    assert.equal(await evidenceState(), 'stale');
+    shop.workspace.write(file, '{ "shouldPick": [], "shouldNotPick": [{ "prompt": "Cancel order 7" }] }');
     await shop.server.control('eval', {});
     assert.match((await errorsOfCheck()).join(), /fewer than 3 prompts/);
     shop.workspace.write(file, whole);
     await shop.server.control('eval', {});
+  });
+
+  it('runs the other evals when one file is broken, or past a limit', async () => {
+    const file = 'forge/evals/get_order.json';
+    const cases = (length, prompt) => ({ shouldPick: Array(length).fill({ prompt }), shouldNotPick: [] });
+    for (const content of [
+      '{ "shouldPick": [',
+      cases(MAX_EVAL_PROMPTS + 1, 'x'),
+      cases(1, 'x'.repeat(MAX_EVAL_PROMPT_LENGTH + 1)),
+    ]) {
+      shop.workspace.write(file, content);
+      const { reports, diagnostics } = await shop.server.control('eval', {});
+      assert.deepEqual(
+        [reports.map(({ tool }) => tool), diagnostics.map((one) => one.file)],
+        [[NAME], [file]],
+      );
+    }
+    shop.workspace.remove(file);
   });
 
   it("refuses a tool that steals a neighbour's prompts", async () => {

@@ -36,7 +36,7 @@ export const begin: Command = async (reply, text) => {
       });
     reply.enter(sessionStateSchema.parse(JSON.parse(result)));
     await reply.store(started, { role: 'user', text: goal });
-    await reply.store(started, { role: 'tool', id: '', ...call, result });
+    await reply.store(started, { role: 'tool', ...call, result });
   }
   if (others.length > 0)
     reply.output.paragraph(

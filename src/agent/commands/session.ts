@@ -116,9 +116,9 @@ export const drop = inSession(async (reply, view, text) => {
   reply.enter(view);
   if (view.files.length > 0 && text.toLowerCase() !== 'yes') {
     output.paragraph('Dropping removes the files that this session made, unless you edited them.');
+    output.files(view.files);
     return output.buttons([{ label: 'Drop It', command: 'drop', text: 'yes' }]);
   }
-  await control.call('workshop.drop', { session: view.session }, { signal });
-  reply.state = { ...view, status: 'dropped', files: [] };
+  reply.state = await control.call('workshop.drop', { session: view.session }, { signal });
   showEnd(reply, reply.state);
 });

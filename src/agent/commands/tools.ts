@@ -1,5 +1,5 @@
 import type { EvalReport } from '../../domain/control/workshop.ts';
-import { describe } from '../../domain/errors.ts';
+import { describe, type Diagnostic } from '../../domain/errors.ts';
 import { BY_SEARCH, type EvidenceState } from '../../domain/evidence.ts';
 import { count, oneLine } from '../../domain/text.ts';
 import { QUOTE_LENGTH, UNASKED_EVAL_REQUESTS } from '../limits.ts';
@@ -36,10 +36,7 @@ export const listTools: Command = async (reply, text) => {
     ` ${method} ${endpoint} · ${state}${hasRevision ? ', revised' : ''} · ${risk} · ${EVIDENCE[evidence]}`,
   ]);
   showRows(reply, rows);
-  showRows(
-    reply,
-    diagnostics.map((one) => [{ strong: `${one.severity}:` }, ` ${describe(one)}`]),
-  );
+  showRows(reply, diagnostics.map(diagnosticRow));
 };
 
 /** `/eval [tools] [--yes]`. */
@@ -47,7 +44,7 @@ export const runEvals: Command = async (reply, text) => {
   const { control, output, signal } = reply;
   reply.label();
   const words = text.split(/\s+/).filter(Boolean);
-  const named = words.filter((word) => word !== CONFIRMED);
+  const named = [...new Set(words)].filter((word) => word !== CONFIRMED);
   const names = named.length > 0 ? named : undefined;
   const { model, requests } = await control.call('eval', { names, dryRun: true }, { signal });
   if (requests > 0)
@@ -59,6 +56,8 @@ export const runEvals: Command = async (reply, text) => {
 
   output.progress('Running the evals');
   const run = await control.call('eval', { names }, { signal });
+  showRows(reply, run.diagnostics.map(diagnosticRow));
+  if (run.reports.length === 0 && run.diagnostics.length > 0) return;
   if (run.reports.length === 0)
     return output.paragraph('No tool has evals yet. Forging or revising one writes them.');
   if (run.model === BY_SEARCH)
@@ -73,6 +72,8 @@ export const runEvals: Command = async (reply, text) => {
   if (failures.length > 0) output.paragraph({ strong: 'What failed' });
   showRows(reply, failures);
 };
+
+const diagnosticRow = (one: Diagnostic): Line => [{ strong: `${one.severity}:` }, ` ${describe(one)}`];
 
 function failuresOf({ tool, cases }: EvalReport): Line[] {
   return cases.flatMap(({ prompt, failures }) =>

@@ -8,9 +8,6 @@ import { style } from '../output/style.ts';
 
 /** Writes the agent's reply to a terminal, where no outside text may act as an escape sequence. */
 export class TerminalOutput implements ChatOutput {
-  /** Half of a surrogate pair, which would be written as a replacement character. */
-  private held = '';
-
   constructor(
     private readonly control: Control,
     private readonly onTool: (tool: string) => void,
@@ -29,15 +26,10 @@ export class TerminalOutput implements ChatOutput {
   }
 
   modelText(chunk: string): void {
-    const text = this.held + chunk;
-    this.held = /[\uD800-\uDBFF]$/.exec(text)?.[0] ?? '';
-    process.stdout.write(
-      revealHidden(text.slice(0, text.length - this.held.length).replace(/\r|\uFE0F/g, '')),
-    );
+    process.stdout.write(chunk);
   }
 
   endModelText(): void {
-    this.held = '';
     print(['']);
   }
 

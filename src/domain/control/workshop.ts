@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { modelSchema } from '../config.ts';
 import { turnSchema } from '../conversation.ts';
-import { diagnosticSchema } from '../errors.ts';
+import { diagnosticSchema, problemSchema } from '../errors.ts';
+import { MAX_EVAL_REPEAT } from '../evals.ts';
 import { httpMethodSchema, routeSchema } from '../operation.ts';
 import { nothing } from './server.ts';
 
@@ -75,10 +76,15 @@ export const workshopOperations = {
     input: z.object({ session, skip: z.boolean().optional() }),
     output: sessionViewSchema.extend({ moved: z.boolean() }),
   },
-  'workshop.drop': { input: z.object({ session }), output: nothing },
+  /** Its `files` are those that stay, because somebody edited them. */
+  'workshop.drop': { input: z.object({ session }), output: sessionStateSchema },
   enqueue: { input: wantedRoute, output: z.object({ success: z.literal(true), queue }) },
   dequeue: { input: wantedRoute, output: z.object({ success: z.literal(true), queue }) },
-  'conversation.append': { input: z.object({ turns: z.array(turnSchema) }), output: nothing },
+  /** Gives the content with every secret masked, even if a `problem` kept it from being stored. */
+  'conversation.append': {
+    input: turnSchema.pick({ stage: true, role: true, content: true }).extend({ session }),
+    output: z.object({ content: z.string(), problem: problemSchema.optional() }),
+  },
   'conversation.list': { input: z.object({ session }), output: z.object({ turns: z.array(turnSchema) }) },
   /** The accepted config's model, which is the only one that may get its secret. */
   model: { input: nothing, output: z.object({ model: modelSchema.optional() }) },
@@ -86,10 +92,16 @@ export const workshopOperations = {
   eval: {
     input: z.object({
       names: z.array(z.string()).optional(),
-      repeat: z.int().min(1).max(20).default(1),
+      repeat: z.int().min(1).max(MAX_EVAL_REPEAT).default(1),
       dryRun: z.boolean().optional(),
     }),
-    output: z.object({ model: z.string(), requests: z.number(), reports: z.array(evalReportSchema) }),
+    output: z.object({
+      model: z.string(),
+      requests: z.number(),
+      reports: z.array(evalReportSchema),
+      /** The eval files that could not be run. */
+      diagnostics: z.array(diagnosticSchema),
+    }),
   },
   /** For a team's CI. It fails on any error among the diagnostics. */
   check: { input: nothing, output: z.object({ tools: z.number(), diagnostics: z.array(diagnosticSchema) }) },

@@ -5,23 +5,33 @@ import type { Control } from '../../domain/control/operations.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { ModelError } from '../../llm/failure.ts';
 import type { LanguageModel } from '../../llm/model.ts';
+import type { Folders } from '../folders.ts';
 import { editorModel } from '../models/editor-model.ts';
 import { rememberModel } from '../models/lend.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { markdownText } from '../ui/plain-text.ts';
 import { EditorOutput } from './output.ts';
-import { threadOf, type Metadata } from './thread.ts';
-import type { Turn } from './turn.ts';
+import { noteOpening, threadOf, type Metadata } from './thread.ts';
+
+/** One request to `@forge`. */
+interface Turn {
+  readonly request: vscode.ChatRequest;
+  readonly history: vscode.ChatContext['history'];
+  readonly stream: vscode.ChatResponseStream;
+  /** Aborted when the person stops the reply. */
+  readonly signal: AbortSignal;
+  readonly folders: Folders;
+}
 
 /** Hands one request to the agent, with the chat's model and its folder's server. */
 export async function answer(context: vscode.ExtensionContext, turn: Turn): Promise<vscode.ChatResult> {
-  const { request, history, signal, folders } = turn;
+  const { request, history, stream, signal, folders } = turn;
   const { command, text } = request.command
     ? { command: request.command, text: request.prompt }
     : parseLine(request.prompt);
   const [, index, rest = text] = /^\s*folder:(\d+)(?:\s+|$)(.*)$/s.exec(text) ?? [];
   const named = index === undefined ? undefined : vscode.workspace.workspaceFolders?.[Number(index)];
-  const thread = threadOf(history);
+  const thread = threadOf(history, context.workspaceState);
   let folder = folders.served.find(({ root }) => root === (named?.uri.fsPath ?? thread.root));
   const isSameFolder = thread.root === undefined || thread.root === folder?.root;
 
@@ -35,8 +45,7 @@ export async function answer(context: vscode.ExtensionContext, turn: Turn): Prom
     call: async (name, input, options) => (await served()).call(name, input, options),
   };
   const link = new WorkshopLink(async () => (await served()).ready());
-
-  const output = new EditorOutput(turn, () => folder);
+  const output = new EditorOutput(stream, signal, folders, () => folder);
 
   try {
     const { session, followups, failure } = await respond(
@@ -47,6 +56,8 @@ export async function answer(context: vscode.ExtensionContext, turn: Turn): Prom
         model: () => modelOf(context, request),
         output,
         signal,
+        onSession: (opened) =>
+          void noteOpening(context.workspaceState, request, { root: folder?.root, session: opened }),
       },
     );
     output.end();

@@ -1,26 +1,25 @@
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
 import { InertMarkdown } from '../../agent/inert-markdown.ts';
-import type { ChatOutput, Line, Offer, Span } from '../../agent/output.ts';
+import { AWAITING_APPROVAL, type ChatOutput, type Line, type Offer, type Span } from '../../agent/output.ts';
+import type { Folders } from '../folders.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { codeSpan, markdownText, plainLabel } from '../ui/plain-text.ts';
 import { chatCommand } from './query.ts';
-import { scan } from './scan.ts';
-import type { Turn } from './turn.ts';
+import { scanReport } from './scan-report.ts';
 
 /** Writes the agent's reply to the editor's chat. */
 export class EditorOutput implements ChatOutput {
-  private readonly stream: vscode.ChatResponseStream;
   private markdown = new InertMarkdown();
   private lastLabel: Line = [];
   private isLabelFolded = false;
 
   constructor(
-    private readonly turn: Turn,
+    private readonly stream: vscode.ChatResponseStream,
+    private readonly signal: AbortSignal,
+    private readonly folders: Folders,
     private readonly folder: () => ServedFolder | undefined,
-  ) {
-    this.stream = turn.stream;
-  }
+  ) {}
 
   label(label: string, tool: string | undefined): void {
     this.lastLabel = [{ strong: label }, ...(tool === undefined ? [] : [' ', { code: tool }])];
@@ -52,12 +51,14 @@ export class EditorOutput implements ChatOutput {
 
   progress(message: string): void {
     this.isLabelFolded = true;
-    if (!this.turn.signal.aborted) this.stream.progress(`${markdownText(message)}…`);
+    const where = message === AWAITING_APPROVAL ? ", in Forge's sidebar or its notification" : '';
+    if (!this.signal.aborted) this.stream.progress(`${markdownText(message + where)}…`);
   }
 
   files(paths: readonly string[]): void {
     const root = this.folder()?.workspace.uri;
-    if (!root || paths.length === 0 || this.turn.signal.aborted) return;
+    if (!root || paths.length === 0 || this.signal.aborted) return;
+    this.paragraph('Files:');
     // A link shows only the file's name, which a tool's files share.
     for (const path of paths) {
       this.write(`- ${markdownText(posix.basename(posix.dirname(path)))}: `);
@@ -72,14 +73,21 @@ export class EditorOutput implements ChatOutput {
       this.stream.button(chatCommand({ ...offer, label: plainLabel(offer.label) }, this.folder()?.workspace));
   }
 
-  coverage(): Promise<void> {
-    this.isLabelFolded = true;
-    return scan(this.turn);
+  /** Of every served folder. */
+  async coverage(): Promise<void> {
+    const { folders, signal } = this;
+    if (folders.served.length === 0) await folders.pick();
+    for (const folder of folders.served) {
+      this.progress('Reading the API description');
+      const found = await folder.call('scan', {}, { signal });
+      if (folders.served.length > 1) this.write(`### ${markdownText(folder.workspace.name)}\n\n`);
+      this.write(scanReport(found));
+    }
   }
 
   /** The stream throws once the editor has closed it, which it does soon after a stop. */
   private write(markdown: string): void {
-    if (!this.turn.signal.aborted) this.stream.markdown(markdown);
+    if (!this.signal.aborted) this.stream.markdown(markdown);
   }
 }
 

@@ -1,30 +1,47 @@
+import { createHash } from 'node:crypto';
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { LATEST_SESSION } from '../../agent/respond.ts';
+
+const threadSchema = z.object({ root: z.string().optional(), session: z.string().optional() });
+/** The folder and the session that a chat is about. */
+export type Thread = z.infer<typeof threadSchema>;
 
 /** What a reply leaves for the next one in its chat. It survives a reload. */
-const metadataSchema = z.object({
-  root: z.string().optional(),
-  session: z.string().optional(),
+const metadataSchema = threadSchema.extend({
   followups: z
     .array(z.object({ label: z.string(), command: z.string(), text: z.string().optional() }))
     .readonly(),
 });
 export type Metadata = z.infer<typeof metadataSchema>;
 
+type Request = Pick<vscode.ChatRequestTurn, 'command' | 'prompt'>;
+
+const OPENED = 'forge.openedSessions';
+const KEPT_OPENINGS = 20;
 const CHANGES_SESSION = new Set(['new', 'revise', 'resume']);
 
-/** The folder and session that a chat is about. A reply that was stopped, or cut off by a reload, leaves no metadata. */
-export function threadOf(history: vscode.ChatContext['history']): Pick<Metadata, 'root' | 'session'> {
-  let thread: Pick<Metadata, 'root' | 'session'> = {};
+export function threadOf(history: vscode.ChatContext['history'], memory: vscode.Memento): Thread {
+  const opened = new Map(openingsIn(memory));
+  let thread: Thread = {};
   for (const turn of history) {
     if (turn instanceof vscode.ChatResponseTurn)
       thread = metadataSchema.safeParse(turn.result.metadata).data ?? thread;
     else if (turn.command === undefined ? thread.session === undefined : CHANGES_SESSION.has(turn.command))
-      thread = { ...thread, session: LATEST_SESSION };
+      thread = opened.get(keyOf(turn)) ?? thread;
   }
   return thread;
 }
+
+/** A reply that is stopped, or cut off by a reload, leaves no metadata, so the session that it opened is noted at once. */
+export async function noteOpening(memory: vscode.Memento, request: Request, thread: Thread): Promise<void> {
+  await memory.update(OPENED, [...openingsIn(memory), [keyOf(request), thread]].slice(-KEPT_OPENINGS));
+}
+
+const openingsIn = (memory: vscode.Memento): [string, Thread][] => memory.get(OPENED, []);
+
+/** A chat has no id in the stable API. A hash keeps the person's words out of the editor's state. */
+const keyOf = ({ command = '', prompt }: Request): string =>
+  createHash('sha256').update(`${command} ${prompt.trim()}`).digest('hex');
 
 export function followupsOf({ metadata }: vscode.ChatResult): vscode.ChatFollowup[] {
   const { followups = [] } = metadataSchema.safeParse(metadata).data ?? {};

@@ -4,6 +4,7 @@ import { isJsonObject } from '../../domain/json.ts';
 import type { Completion, Message, ModelRequest } from '../../domain/model.ts';
 import { objectIn } from '../../llm/json.ts';
 import { kindOfWording, ModelError, type FailureKind } from '../../llm/failure.ts';
+import { DEFAULT_CONTEXT_TOKENS, MAX_REPLY_LENGTH, MAX_REQUEST_MS, REPLY_TOKENS } from '../../llm/limits.ts';
 import { estimateTokens, type CompleteOptions, type LanguageModel } from '../../llm/model.ts';
 
 /** By a `LanguageModelError`'s code, or the name that Copilot gives an error. */
@@ -27,23 +28,27 @@ export function mayCallTools(model: vscode.LanguageModelChat): boolean {
 export function editorModel(model: vscode.LanguageModelChat): LanguageModel {
   return {
     name: model.name,
-    maxInputTokens: model.maxInputTokens,
+    // Some providers give 0 for a size that they do not know.
+    maxInputTokens: model.maxInputTokens || DEFAULT_CONTEXT_TOKENS - REPLY_TOKENS,
     countTokens: async (text) => model.countTokens(text).then(undefined, () => estimateTokens(text)),
-    async complete(request, options) {
-      const { signal } = options;
+    async complete(request, { signal, onText }) {
       signal.throwIfAborted();
       if (!mayCallTools(model)) throw new ModelError('no_tools', model.name);
       const source = new vscode.CancellationTokenSource();
-      const cancel = (): void => source.cancel();
-      signal.addEventListener('abort', cancel);
-      // A provider may go on for a while after it is told to stop.
-      const cancelled = new Promise<never>((_, reject) =>
-        source.token.onCancellationRequested(() => reject(signal.reason)),
-      );
+      let stop = (_reason: unknown): void => {};
+      // A provider may go on for a while after it is told to stop, so the reply does not wait for it.
+      const stopped = new Promise<never>((_, reject) => (stop = reject));
+      const onAbort = (): void => stop(signal.reason);
+      const timer = setTimeout(() => stop(new ModelError('timed_out')), MAX_REQUEST_MS);
+      signal.addEventListener('abort', onAbort);
       try {
-        return await Promise.race([stream(model, request, options, source.token), cancelled]);
+        return await Promise.race([stream(model, request, onText, source.token), stopped]);
+      } catch (error) {
+        source.cancel();
+        throw error;
       } finally {
-        signal.removeEventListener('abort', cancel);
+        clearTimeout(timer);
+        signal.removeEventListener('abort', onAbort);
         source.dispose();
       }
     },
@@ -53,10 +58,11 @@ export function editorModel(model: vscode.LanguageModelChat): LanguageModel {
 async function stream(
   model: vscode.LanguageModelChat,
   { messages, tools }: ModelRequest,
-  { signal, onText }: CompleteOptions,
+  onText: CompleteOptions['onText'],
   token: vscode.CancellationToken,
 ): Promise<Completion> {
   const completion: Completion = { text: '', toolCalls: [] };
+  let length = 0;
   try {
     const response = await model.sendRequest(
       messages.map(editorMessage),
@@ -64,20 +70,21 @@ async function stream(
       token,
     );
     for await (const part of response.stream) {
-      if (signal.aborted) break;
+      if (token.isCancellationRequested) break;
       if (part instanceof vscode.LanguageModelTextPart) {
+        length += part.value.length;
         completion.text += part.value;
         onText?.(part.value);
       } else if (part instanceof vscode.LanguageModelToolCallPart) {
-        completion.toolCalls.push({
-          id: part.callId,
-          name: part.name,
-          arguments: JSON.stringify(part.input ?? {}),
-        });
+        const call = { id: part.callId, name: part.name, arguments: JSON.stringify(part.input ?? {}) };
+        length += call.arguments.length;
+        completion.toolCalls.push(call);
       }
+      if (length > MAX_REPLY_LENGTH) throw new ModelError('endless');
     }
     return completion;
   } catch (error) {
+    if (error instanceof ModelError) throw error;
     const message = messageOf(error);
     const code =
       error instanceof vscode.LanguageModelError ? error.code : error instanceof Error ? error.name : '';

@@ -1,11 +1,12 @@
 import type { Output, ParsedInput } from '../../domain/control/operations.ts';
 import type { workshopOperations } from '../../domain/control/workshop.ts';
+import { problemOf } from '../../domain/errors.ts';
 import { DEFAULT_API, labelOf, type Route } from '../../domain/operation.ts';
 import { benchOf, type Bench } from '../../workshop/bench.ts';
 import { check } from '../../workshop/check.ts';
 import { evalTools } from '../../workshop/evals/command.ts';
 import { advance, drop, goBack, skip } from '../../workshop/moves.ts';
-import { viewOf } from '../../workshop/state.ts';
+import { stateOf, viewOf } from '../../workshop/state.ts';
 import type { Workshop } from '../../workshop/workshop.ts';
 import { workshopOf } from '../workshop.ts';
 import { describedApis } from './apis.ts';
@@ -62,8 +63,8 @@ export const workshopHandlers: Handlers<typeof workshopOperations> = {
   'workshop.drop': {
     role: 'developer',
     async run({ session }, request) {
-      await drop(await openBench(request, session), `${request.person.name} dropped it.`);
-      return {};
+      const bench = await openBench(request, session);
+      return stateOf({ ...bench, session: await drop(bench, `${request.person.name} dropped it.`) });
     },
   },
   enqueue: {
@@ -79,11 +80,10 @@ export const workshopHandlers: Handlers<typeof workshopOperations> = {
   },
   'conversation.append': {
     role: 'developer',
-    async run({ turns }, { forge: { store, secrets } }) {
-      await store.conversations.append(
-        turns.map((turn) => ({ ...turn, content: secrets.scrub(turn.content) })),
-      );
-      return {};
+    async run({ session, stage, role, content: said }, { forge: { store, secrets } }) {
+      const content = secrets.scrub(said);
+      const turn = { session_id: session, stage, role, content, created_at: new Date().toISOString() };
+      return { content, problem: await store.conversations.append([turn]).then(() => undefined, problemOf) };
     },
   },
   'conversation.list': {

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import type { Output, ParsedInput } from '../../domain/control/operations.ts';
-import { ForgeError } from '../../domain/errors.ts';
+import { diagnosticOf, ForgeError, type Diagnostic } from '../../domain/errors.ts';
 import { BY_SEARCH } from '../../domain/evidence.ts';
 import { didYouMean } from '../../domain/text.ts';
 import { evalHash, readEvals } from '../../registry/evidence.ts';
 import { namesIn } from '../../registry/folder.ts';
 import { readLock, writeLock } from '../../registry/lock-file.ts';
+import type { Snapshot } from '../../registry/registry.ts';
 import { EVALS_DIR, evalsFile } from '../../workspace/layout.ts';
 import type { Workshop } from '../workshop.ts';
 import { pickerFor } from './picker.ts';
@@ -22,19 +23,17 @@ export async function evalTools(
   const withEvals = namesIn(join(registry.root, EVALS_DIR), '.json').filter(
     (name) => entries.has(name) && entries.get(name)?.state !== 'retired',
   );
-  const suites = (names ?? withEvals).map((name): Suite => {
-    const tool = entries.get(name)?.definition.tool;
-    if (!tool)
-      throw new ForgeError(
-        'not_found',
-        `There is no tool "${name}".${didYouMean(name, [...entries.keys()])}`,
-      );
-    const evals = readEvals(registry.root, name);
-    if (evals) return { tool, evals };
-    throw new ForgeError('not_found', `${name} has no evals.`, {
-      fix: `Write ${evalsFile(name)}, or revise the tool with @forge.`,
-    });
-  });
+  const suites: Suite[] = [];
+  const diagnostics: Diagnostic[] = [];
+  for (const name of names ?? withEvals) {
+    try {
+      suites.push(suiteOf(registry.root, entries, name));
+    } catch (error) {
+      // Among all, a broken file costs only itself.
+      if (names) throw error;
+      diagnostics.push(diagnosticOf(error));
+    }
+  }
 
   // In a fresh clone nothing is accepted yet, and the lock file says which tools would be served.
   const locked = [...entries.values()].filter(
@@ -44,7 +43,7 @@ export async function evalTools(
     ...locked.map(({ definition }) => definition.tool),
     ...suites.map(({ tool }) => tool),
   ]);
-  const planned = { model: picker.name, requests: requestsFor(picker, suites, repeat) };
+  const planned = { model: picker.name, requests: requestsFor(picker, suites, repeat), diagnostics };
   if (dryRun || suites.length === 0) return { ...planned, reports: [] };
 
   const reports = await runEvals(picker, suites, { ...run, repeat });
@@ -65,4 +64,16 @@ export async function evalTools(
     writeLock(registry.root, lock);
   });
   return { ...planned, reports };
+}
+
+function suiteOf(root: string, entries: Snapshot['entries'], name: string): Suite {
+  const tool = entries.get(name)?.definition.tool;
+  if (!tool)
+    throw new ForgeError('not_found', `There is no tool "${name}".${didYouMean(name, [...entries.keys()])}`);
+  const evals = readEvals(root, name);
+  // A run of no prompts would pass, and be recorded as fresh evidence.
+  if (evals && evals.shouldPick.length + evals.shouldNotPick.length > 0) return { tool, evals };
+  throw new ForgeError('not_found', `${name} has no evals.`, {
+    fix: `Write some in ${evalsFile(name)}, or revise the tool with @forge.`,
+  });
 }

@@ -1,7 +1,7 @@
 import type { Evals } from '../../domain/evals.ts';
 import { oneLine } from '../../domain/text.ts';
 import { inputSchemaOf, type Tool } from '../../domain/tool.ts';
-import { checkArguments } from '../../gateway/arguments/check.ts';
+import { checked } from '../../gateway/checks/checks.ts';
 import { MIN_EVAL_CASES } from '../limits.ts';
 
 const plain = (text: string): string =>
@@ -17,22 +17,21 @@ export function hasEnoughCases(evals: Evals | undefined): boolean {
 }
 
 /** What would make a run of these evals show nothing. */
-export function evalFlaws(tool: Tool, evals: Evals | undefined): string[] {
+export async function evalFlaws(tool: Tool, evals: Evals | undefined): Promise<string[]> {
   if (!evals || !hasEnoughCases(evals)) {
     return [
       `${MIN_EVAL_CASES} different prompts that should pick the tool, and ${MIN_EVAL_CASES} near misses. Write them with forge_evals.`,
     ];
   }
   const phrases = new Set((tool.triggerPhrases ?? []).map(plain));
-  return evals.shouldPick.flatMap(({ prompt, arguments: args }) => {
+  const flaws = evals.shouldPick.map(async ({ prompt, arguments: args }) => {
     const quoted = `The prompt "${oneLine(prompt, 80)}"`;
     if (phrases.has(plain(prompt)))
       return [`${quoted} is a trigger phrase, so it tests nothing. Word it as another user would.`];
     if (tool.name.includes('_') && plain(prompt).split(' ').includes(tool.name))
       return [`${quoted} names the tool, as no user would.`];
-    const checked = checkArguments(inputSchemaOf(tool), args ?? {});
-    return checked.ok
-      ? []
-      : [`${quoted} expects arguments that the tool refuses: ${checked.problems.join(' ')}`];
+    const given = await checked(inputSchemaOf(tool), args ?? {});
+    return given.ok ? [] : [`${quoted} expects arguments that the tool refuses: ${given.problems.join(' ')}`];
   });
+  return (await Promise.all(flaws)).flat();
 }

@@ -1,11 +1,16 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { BY_SEARCH } from '../../domain/evidence.ts';
-import { isJsonObject, type JsonObject } from '../../domain/json.ts';
+import type { JsonObject } from '../../domain/json.ts';
+import { modelRequestSchema } from '../../domain/model.ts';
 import { routeKey } from '../../domain/operation.ts';
+import type { Secrets } from '../../domain/secrets.ts';
 import { inputSchemaOf, isHttpTool, routeOf, servedDescription, type Tool } from '../../domain/tool.ts';
+import { objectIn } from '../../llm/json.ts';
 import { documentOfTool } from '../../registry/search/documents.ts';
 import { SearchIndex, type SearchDocument } from '../../registry/search/index.ts';
 import { SHOWN_MATCHES } from '../limits.ts';
 import { promotedEntries } from '../nearest.ts';
+import { scrubbed } from '../secrets.ts';
 import type { Judge, Workshop } from '../workshop.ts';
 
 /** What was chosen for a prompt: no tool, or some. Search gives no arguments. */
@@ -32,9 +37,23 @@ export async function pickerFor(workshop: Workshop, tested: readonly Tool[]): Pr
   const promoted = promotedEntries(workshop.registry.current).map(({ definition }) => definition.tool);
   const tools = new Map([...promoted, ...tested].map((tool) => [tool.name, tool]));
   const judge = await workshop.findJudge();
-  if (judge) return byModel(judge, tools, workshop.isListedBySearch() || tools.size > MAX_SHOWN_TOOLS);
+  if (judge)
+    return byModel(
+      withoutSecrets(judge, workshop.secrets),
+      tools,
+      workshop.isListedBySearch() || tools.size > MAX_SHOWN_TOOLS,
+    );
   const operations = await workshop.operations().catch(() => undefined);
   return bySearch([...tools.values()], operations?.documents ?? []);
+}
+
+/** A person wrote some of the prompts and descriptions, and may have pasted a key into one. */
+function withoutSecrets(judge: Judge, secrets: Secrets): Judge {
+  return {
+    ...judge,
+    complete: (request, signal) =>
+      judge.complete(modelRequestSchema.parse(scrubbed(request, secrets)), signal),
+  };
 }
 
 /** Where tools are listed by search, the model gets what a search for the prompt would have shown it. */
@@ -61,7 +80,7 @@ function byModel(judge: Judge, tools: ReadonlyMap<string, Tool>, isBySearch: boo
         },
         signal,
       );
-      return toolCalls.map((call) => ({ name: call.name, arguments: argumentsOf(call.arguments) }));
+      return toolCalls.map((call) => ({ name: call.name, arguments: objectIn(call.arguments) ?? {} }));
     },
   };
 }
@@ -77,18 +96,11 @@ function bySearch(tools: readonly Tool[], operations: readonly SearchDocument[])
   return {
     name: BY_SEARCH,
     async pick(prompt) {
+      // Nothing here waits, so a long run would hold up every call.
+      await nextTurn();
       const found = index.search(prompt, { limit: SHOWN_MATCHES }).map(({ id }) => id);
       const name = found.find((id) => names.has(id)) ?? found[0];
       return name === undefined ? [] : [{ name, isOutranked: name !== found[0] }];
     },
   };
-}
-
-function argumentsOf(text: string): JsonObject {
-  try {
-    const parsed: unknown = JSON.parse(text);
-    return isJsonObject(parsed) ? parsed : {};
-  } catch {
-    return {};
-  }
 }

@@ -6,7 +6,8 @@ import { BY_SEARCH } from '../../domain/evidence.ts';
 import { canonicalJson, type JsonObject } from '../../domain/json.ts';
 import { count, oneLine } from '../../domain/text.ts';
 import { inputSchemaOf, type Tool } from '../../domain/tool.ts';
-import { checkArguments, plainArguments } from '../../gateway/arguments/check.ts';
+import { plainArguments } from '../../gateway/arguments/check.ts';
+import { checked } from '../../gateway/checks/checks.ts';
 import { PARALLEL_MODEL_REQUESTS, SHOWN_TEXT_LENGTH } from '../limits.ts';
 import type { Picker, Picks } from './picker.ts';
 
@@ -64,19 +65,34 @@ export async function runEvals(picker: Picker, suites: readonly Suite[], run: Ru
   const prompts = suites.flatMap(casesOf).flatMap(({ prompt }) => Array.from({ length: runs }, () => prompt));
   const answers = await pickAll(picker, prompts, run);
 
-  return suites.map((suite) => {
-    const cases = casesOf(suite).map(({ prompt, shouldPick, arguments: wanted }) => {
-      const failures = answers
-        .splice(0, runs)
-        .flatMap((picks) => faultOf(suite.tool, picks, shouldPick, wanted) ?? []);
-      return { prompt, shouldPick, runs, passed: runs - failures.length, failures: [...new Set(failures)] };
-    });
+  const reports: EvalReport[] = [];
+  let answered = 0;
+  for (const suite of suites) {
+    const cases: EvalReport['cases'] = [];
+    for (const { prompt, shouldPick, arguments: wanted } of casesOf(suite)) {
+      const own = answers.slice(answered, (answered += runs));
+      const faults = await Promise.all(own.map((picks) => faultOf(suite.tool, picks, shouldPick, wanted)));
+      const failures = faults.filter((fault) => fault !== undefined);
+      cases.push({
+        prompt,
+        shouldPick,
+        runs,
+        passed: runs - failures.length,
+        failures: [...new Set(failures)],
+      });
+    }
     const passed = cases.reduce((sum, one) => sum + one.passed, 0);
-    return { tool: suite.tool.name, passed, total: cases.length * runs, cases };
-  });
+    reports.push({ tool: suite.tool.name, passed, total: cases.length * runs, cases });
+  }
+  return reports;
 }
 
-function faultOf(tool: Tool, picks: Picks, shouldPick: boolean, wanted: JsonObject = {}): string | undefined {
+async function faultOf(
+  tool: Tool,
+  picks: Picks,
+  shouldPick: boolean,
+  wanted: JsonObject = {},
+): Promise<string | undefined> {
   const own = picks.find(({ name }) => name === tool.name);
   if (!shouldPick) return own && !own.isOutranked ? `${tool.name} was picked in error.` : undefined;
   if (!own)
@@ -85,7 +101,7 @@ function faultOf(tool: Tool, picks: Picks, shouldPick: boolean, wanted: JsonObje
       : 'No tool was picked.';
   if (!own.arguments) return undefined;
 
-  const given = checkArguments(inputSchemaOf(tool), own.arguments);
+  const given = await checked(inputSchemaOf(tool), own.arguments);
   if (!given.ok) return oneLine(`The arguments were invalid: ${given.problems.join(' ')}`, SHOWN_TEXT_LENGTH);
   const values = plainArguments(given.values);
   const wrong = Object.keys(wanted).find((key) => comparable(values[key]) !== comparable(wanted[key]));

@@ -36,6 +36,6 @@ export async function rerunIfFree(workshop: Workshop, session: Session, run: Run
   const { id, evalRun, work } = session;
   if (evalRun?.model !== BY_SEARCH || !work?.evals || evalRun.hash === evalHash(work.tool, work.evals))
     return session;
-  if (evalFlaws(work.tool, work.evals).length > 0 || (await workshop.findJudge())) return session;
+  if ((await evalFlaws(work.tool, work.evals)).length > 0 || (await workshop.findJudge())) return session;
   return runSessionEvals(workshop, id, work.tool, work.evals, run);
 }

@@ -9,6 +9,7 @@ import type { CallContext, GatewayTool } from '../../gateway/tool.ts';
 import { benchOf, type Bench } from '../bench.ts';
 import { briefingOf } from '../briefing.ts';
 import { advance } from '../moves.ts';
+import { refuseSecrets } from '../secrets.ts';
 import type { Session } from '../session.ts';
 import { stateOf } from '../state.ts';
 import type { Workshop } from '../workshop.ts';
@@ -52,7 +53,8 @@ export function sessionTool<Input extends { session: string; advance?: boolean }
       ...tool,
       effect: 'write',
       async run(input, context) {
-        const { sessions } = workshop;
+        const { sessions, secrets } = workshop;
+        refuseSecrets(input, secrets);
         const open = async (): Promise<Bench> => {
           const session = await sessions.getOpen(input.session);
           if (Math.max(0, stageIndex(session.stage)) >= stageIndex(from)) return benchOf(workshop, session);

@@ -30,7 +30,7 @@ export const forgeStart: WorkshopTool = (workshop) =>
     effect: 'write',
     async run({ goal, revise }) {
       const session = await workshop.sessions.start({
-        goal,
+        goal: workshop.secrets.scrub(goal),
         ...(revise ? await adopt(workshop, revise) : {}),
       });
       return json(await briefingOf(await benchOf(workshop, session), { withGuide: true }));

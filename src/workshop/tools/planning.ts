@@ -2,12 +2,13 @@ import * as z from 'zod';
 import { ForgeError } from '../../domain/errors.ts';
 import { MAX_TOOL_NAME_LENGTH, toolNameSchema } from '../../domain/tool.ts';
 import { exemptTool } from '../../gateway/builtin.ts';
-import { loaded, saveWork } from '../bench.ts';
+import { loaded } from '../bench.ts';
 import { challengesOf } from '../challenges.ts';
 import { rerunIfFree } from '../evals/session-run.ts';
 import { searchFacts, toolFacts } from '../facts.ts';
 import { SHOWN_NEAREST } from '../limits.ts';
 import { nearestTools } from '../nearest.ts';
+import { saveWork } from '../save.ts';
 import { nameProblem } from '../work-files.ts';
 import { finishing, json, sessionId, sessionTool, type WorkshopTool } from './define.ts';
 

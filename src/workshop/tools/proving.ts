@@ -1,15 +1,17 @@
 import * as z from 'zod';
 import { ForgeError } from '../../domain/errors.ts';
 import { evalsSchema } from '../../domain/evals.ts';
+import { grouped } from '../../domain/text.ts';
 import { verifierSchema } from '../../domain/verifier.ts';
 import { verifierProblem } from '../../gateway/verify/run.ts';
-import { benchOf, loaded, saveWork, type Bench } from '../bench.ts';
+import { benchOf, loaded, type Bench } from '../bench.ts';
 import { evalFlaws } from '../evals/flaws.ts';
 import { currentRerun, rerunNeighbours } from '../evals/neighbours.ts';
 import { runSessionEvals } from '../evals/session-run.ts';
 import { checkGates } from '../gates.ts';
-import { MAX_EVAL_CASES } from '../limits.ts';
+import { KEPT_SAMPLE_BYTES, MAX_EVAL_CASES } from '../limits.ts';
 import { promotionTool } from '../promotion.ts';
+import { saveWork } from '../save.ts';
 import { finishing, sessionId, sessionTool } from './define.ts';
 
 export const forgeEvals = sessionTool({
@@ -26,7 +28,7 @@ export const forgeEvals = sessionTool({
     const { workshop, work } = loaded(bench);
     const evals = { shouldPick: [], shouldNotPick: [], ...work.evals, ...given };
     const saved = await saveWork(bench, { ...work, evals }, true);
-    if (evalFlaws(work.tool, evals).length > 0)
+    if ((await evalFlaws(work.tool, evals)).length > 0)
       return { session: saved, more: () => ({ run: 'The evals are stored, but were not run.' }) };
 
     const session = await runSessionEvals(workshop, id, work.tool, evals, context);
@@ -54,6 +56,12 @@ export const forgeVerifiers = sessionTool({
       .describe('Wrong results that the checks should catch. Forge also makes its own.'),
   }),
   async run({ session: id, advance: _advance, verifiers, ...replies }, bench) {
+    const samples = [replies.example ?? null, ...(replies.broken ?? [])];
+    if (samples.some((sample) => Buffer.byteLength(JSON.stringify(sample)) > KEPT_SAMPLE_BYTES))
+      throw new ForgeError(
+        'too_large',
+        `A result to try them on holds at most ${grouped(KEPT_SAMPLE_BYTES)} bytes.`,
+      );
     for (const verifier of verifiers) {
       const problem = verifierProblem(verifier);
       if (problem)

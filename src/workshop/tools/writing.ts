@@ -6,11 +6,12 @@ import type { Tool } from '../../domain/tool.ts';
 import { cutText } from '../../upstream/cut.ts';
 import { expressionProblem } from '../../upstream/jmespath.ts';
 import { validityProblems } from '../agreement.ts';
-import { loaded, saveWork, type LoadedBench } from '../bench.ts';
-import { argumentEditSchema, editArgument, hideOthers } from '../edits.ts';
+import { loaded, type LoadedBench } from '../bench.ts';
+import { argumentEditSchema, editArguments, hideOthers } from '../edits.ts';
 import { rerunIfFree } from '../evals/session-run.ts';
 import { SHOWN_REPLY_BYTES } from '../limits.ts';
 import { outlineArguments } from '../outline.ts';
+import { saveWork } from '../save.ts';
 import { dryRun, trialTool } from '../trial.ts';
 import { sessionId, sessionTool } from './define.ts';
 
@@ -32,8 +33,8 @@ export const forgeWrite = sessionTool({
   }),
   async run({ arguments: edits = [], keepOnly, select, risk, reset }, bench, context) {
     const ready = loaded(bench);
-    let tool = edits.reduce(editArgument, reset ? withDraftArguments(ready) : ready.work.tool);
-    if (keepOnly) tool = hideOthers(tool, keepOnly);
+    let tool = await editArguments(reset ? withDraftArguments(ready) : ready.work.tool, edits);
+    if (keepOnly) tool = await hideOthers(tool, keepOnly);
     if (risk) tool = { ...tool, risk };
     if (select !== undefined) tool = withSelect(tool, select);
     const session = await rerunIfFree(

@@ -4,6 +4,7 @@ import type { Entry } from '../../../src/agent/history.ts';
 import { Prompter } from '../../../src/agent/prompt.ts';
 import type { Briefing } from '../../../src/domain/control/workshop.ts';
 import type { ModelRequest } from '../../../src/domain/model.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 const BRIEFING: Briefing = {
   session: 's',
@@ -62,7 +63,7 @@ describe('a request to the model', () => {
           for (const call of calls) JSON.parse(call.arguments);
         },
       ),
-      { seed: 4, numRuns: 200 },
+      fuzzing(200),
     );
   });
 

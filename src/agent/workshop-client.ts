@@ -10,6 +10,8 @@ import { CALL_SILENCE_MS } from './limits.ts';
 export interface CallResult {
   readonly outcome: Outcome;
   readonly text: string;
+  /** What the gateway added, such as a warning that the call was not logged. */
+  readonly notes: string;
 }
 
 const listedSchema = z.array(
@@ -17,7 +19,7 @@ const listedSchema = z.array(
 );
 
 /** The tools of `/mcp/workshop`, for the length of one reply. */
-export class Workshop {
+export class WorkshopClient {
   constructor(
     private readonly client: Client,
     private readonly signal: AbortSignal,
@@ -41,7 +43,8 @@ export class Workshop {
       );
       const { content, _meta } = toolResultSchema.parse(answer);
       const { outcome, pendingId: id } = _meta[CALL_META];
-      if (outcome !== 'pending' || id === undefined) return { outcome, text: textOf(content) };
+      if (outcome !== 'pending' || id === undefined)
+        return { outcome, text: textOf(content.slice(0, 1)), notes: textOf(content.slice(1)) };
       call = { name: 'wait_for_user', arguments: { id } };
     }
   }

@@ -1,0 +1,78 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { ForgeError } from '../domain/errors.ts';
+import { readLock } from '../registry/lock-file.ts';
+import type { Snapshot } from '../registry/registry.ts';
+import { evalsFile } from '../workspace/layout.ts';
+import type { Bench } from './bench.ts';
+import type { Session, Work } from './session.ts';
+import { earlierFiles, isEditedByHand } from './undo.ts';
+import {
+  isRevision,
+  nameProblem,
+  ownFiles,
+  removeCandidate,
+  untouchedDraftOf,
+  writeWork,
+} from './work-files.ts';
+import type { Workshop } from './workshop.ts';
+
+/** Keeps the work in the session. From the writing stage on, and for a tool that existed, it goes to files too. */
+export async function saveWork(
+  { workshop, session }: Bench,
+  work: Work,
+  toFiles = session.hasFiles || session.isAdopted,
+): Promise<Session> {
+  const { registry, sessions } = workshop;
+  const { root } = registry;
+  if (!toFiles) return sessions.change(session.id, { work });
+  return registry.change(async (snapshot) => {
+    // A person may have dropped it meanwhile.
+    const current = await sessions.getOpen(session.id);
+    const { name } = work.tool;
+    const problem =
+      nameProblem(name, current, snapshot) ?? (await claimProblem(workshop, name, current, snapshot));
+    if (problem) throw new ForgeError('conflict', problem);
+    // A lock file that cannot be read stops a rename before any file has changed.
+    readLock(root);
+
+    const replaced = await replacedBy(workshop, name, current, snapshot);
+    const isFirstWrite = !current.hasFiles && replaced !== undefined;
+    const earlier = isFirstWrite ? earlierFiles(root, snapshot, replaced) : current.earlier;
+    const wasEditedByHand = isEditedByHand(root, snapshot, current);
+    writeWork(root, snapshot, work);
+    if (replaced !== undefined && replaced !== name && !isRevision(replaced, snapshot))
+      removeCandidate(root, replaced);
+    return sessions.change(session.id, { work, hasFiles: true, earlier, wasEditedByHand });
+  });
+}
+
+/** Says whose files stand under a name that no tool keeps from the session. */
+async function claimProblem(
+  { registry, sessions }: Workshop,
+  name: string,
+  session: Session,
+  { entries }: Snapshot,
+): Promise<string | undefined> {
+  const holder = await sessions.holderOf(name, session);
+  if (holder)
+    return `The session ${holder.id} is working on ${name}. Choose another name, with forge_describe.`;
+  const isOwn = (session.hasFiles || session.isAdopted) && session.work?.tool.name === name;
+  if (isOwn || entries.has(name)) return undefined;
+  const stray = ownFiles(name).find((file) => existsSync(join(registry.root, file)));
+  return stray && `${stray} is somebody's work. Choose another name, with forge_describe.`;
+}
+
+/** The tool whose files the work takes the place of. A draft stays if somebody works on it, or wrote evals for it. */
+async function replacedBy(
+  { registry, sessions }: Workshop,
+  name: string,
+  session: Session,
+  snapshot: Snapshot,
+): Promise<string | undefined> {
+  if (session.hasFiles || session.isAdopted) return session.work?.tool.name;
+  const draft = untouchedDraftOf(session, snapshot)?.name;
+  if (draft === undefined || draft === name) return draft;
+  const isInUse = existsSync(join(registry.root, evalsFile(draft))) || (await sessions.holderOf(draft));
+  return isInUse ? undefined : draft;
+}
