@@ -8,6 +8,7 @@ import { routeSchema } from './operation.ts';
 /** All that the panel may ask of a server. None of them returns a key. */
 export const PANEL_OPERATIONS = [
   'status',
+  'secrets.missing',
   'scan',
   'draft',
   'update',
@@ -41,11 +42,13 @@ export type PanelOperation = (typeof PANEL_OPERATIONS)[number];
 
 /** What only an editor can do. */
 export const editorActionSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.enum(['connect', 'tryExample', 'showLog', 'setSecret']) }),
+  z.object({ type: z.enum(['connect', 'tryExample', 'manageTrust', 'showLog', 'readAgain']) }),
+  z.object({ type: z.literal('setSecret'), name: z.string().optional() }),
   z.object({ type: z.literal('restart') }),
   z.object({ type: z.literal('selectFolder'), folder: z.string() }),
   /** `file` is relative to the workspace. */
   z.object({ type: z.literal('open'), file: z.string(), line: z.number().optional() }),
+  z.object({ type: z.literal('openRevision'), tool: z.string() }),
   z.object({ type: z.literal('diff'), files: z.array(z.string()) }),
   z.object({ type: z.literal('forge'), route: routeSchema.optional() }),
   z.object({ type: z.literal('resume'), session: z.string() }),
@@ -54,9 +57,9 @@ export const editorActionSchema = z.discriminatedUnion('type', [
 export type EditorAction = z.infer<typeof editorActionSchema>;
 
 export const hostStateSchema = z.object({
-  /** `none` until the person has connected an API. */
+  /** `none` until the person has connected an API, and `restricted` until they trust the workspace. */
   server: z.discriminatedUnion('status', [
-    z.object({ status: z.enum(['none', 'starting', 'ready']) }),
+    z.object({ status: z.enum(['none', 'restricted', 'starting', 'ready']) }),
     z.object({ status: z.literal('failed'), problem: problemSchema }),
   ]),
   /** False on a team's gateway, which has no files, no workshop and no calling. */

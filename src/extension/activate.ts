@@ -18,7 +18,6 @@ import { registerSecrets, secretFor } from './secrets.ts';
 import { registerServerHealth } from './server-health.ts';
 import { registerServerLog } from './server-log.ts';
 import { registerStatusBar } from './status-bar.ts';
-import { registerTeamNotices } from './team/notices.ts';
 import { registerTeam } from './team/team.ts';
 import { terminalsFor } from './terminals/service.ts';
 
@@ -33,15 +32,13 @@ export function activate(context: vscode.ExtensionContext): void {
   }));
   context.subscriptions.push(folders);
 
-  const panel = registerPanel(context, folders);
+  const panel = registerPanel(context, folders, team);
   registerServerLog(context, folders);
   registerServerHealth(context, folders, panel);
   registerMcpServers(context, folders, team);
-  panel.showTeam(team);
-  registerTeamNotices(context, team, panel);
   registerSecrets(context, folders);
-  registerApprovals(context, folders, panel);
-  registerQuestions(context, folders, panel);
+  registerApprovals(context, [folders, team], panel);
+  registerQuestions(context, [folders, team], panel);
   registerChanges(context, folders, panel);
   registerParticipant(context, folders);
   registerStatusBar(context, folders, panel);

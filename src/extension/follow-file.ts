@@ -1,16 +1,14 @@
-import { createReadStream, unwatchFile, watchFile } from 'node:fs';
+import { createReadStream, watch, type FSWatcher } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { LOG_CHECK_MS, LOG_TAIL_BYTES } from './limits.ts';
+import { LOG_TAIL_BYTES } from './limits.ts';
 
 const NEWLINE = 0x0a;
 
 /** Like `tail -F`: hands over whole lines as they are written, through the file's creation and rotation. */
-export function followFile(
-  path: string,
-  onLines: (text: string) => void,
-  interval = LOG_CHECK_MS,
-): { dispose(): void } {
+export function followFile(path: string, onLines: (text: string) => void): { dispose(): void } {
+  let watcher: FSWatcher | undefined;
   let position = { inode: 0, offset: 0 };
   let reading = Promise.resolve();
   let disposed = false;
@@ -27,18 +25,28 @@ export function followFile(
     if (end > first && !disposed) onLines(bytes.toString('utf8', first, end));
   }
 
+  /** A watcher stays with a file that is renamed, so each event starts a new one. */
   function check(): void {
-    // The file is missing until the server's first line, and for a moment in each rotation.
+    const earlier = watcher;
+    // The folder only while the file is missing: each write to the journal beside the log would wake the editor.
+    watcher = watchIfThere(path) ?? watchIfThere(dirname(path));
+    earlier?.close();
     reading = reading.then(readNewLines).catch(() => undefined);
   }
 
-  // Watching the folder instead would wake the editor for each write to the journal beside the log.
-  watchFile(path, { interval, persistent: false }, check);
+  function watchIfThere(target: string): FSWatcher | undefined {
+    try {
+      return watch(target, { persistent: false }, check).on('error', check);
+    } catch {
+      return undefined;
+    }
+  }
+
   check();
   return {
     dispose() {
       disposed = true;
-      unwatchFile(path, check);
+      watcher?.close();
     },
   };
 }

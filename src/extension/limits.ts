@@ -1,6 +1,5 @@
 /** How much of the server's log is read at once, counted from its end. */
 export const LOG_TAIL_BYTES = 256 * 1024;
-export const LOG_CHECK_MS = 500;
 
 /** The editor cuts a notification at 1,000 characters. */
 export const NOTIFICATION_LENGTH = 1000;
@@ -26,6 +25,8 @@ export const SNIFFED_LIKELY_BYTES = 32 * 1024 * 1024;
 export const CHAT_START_MS = 15_000;
 export const CHAT_RETRY_MS = 250;
 
+/** A save, a checkout or a generator touches a file several times. */
+export const SAVE_DEBOUNCE_MS = 200;
 export const PROBLEMS_DEBOUNCE_MS = 750;
 export const MAX_PROBLEMS = 1000;
 /** Past this, `check` after each edit would hold up the server's calls for seconds. */

@@ -6,7 +6,8 @@ import type { Folders } from './folders.ts';
 import type { ServedFolder } from './served-folder.ts';
 import { registerFolderCommand } from './ui/commands.ts';
 import { notify } from './ui/notify.ts';
-import { plainLabel, withoutLinks } from './ui/plain-text.ts';
+import { pickOne } from './ui/pick.ts';
+import { withoutLinks } from './ui/plain-text.ts';
 
 /** One workspace cannot name another's secret: the URI holds no bare space, so no two keys collide. */
 function storageKey(folder: ServedFolder, name: string): string {
@@ -21,8 +22,8 @@ export function secretFor(
 }
 
 export function registerSecrets(context: vscode.ExtensionContext, folders: Folders): void {
-  registerFolderCommand(context, folders, 'forge.setSecret', async (folder) => {
-    const name = await pickUsedName(folder);
+  registerFolderCommand(context, folders, 'forge.setSecret', async (folder, given) => {
+    const name = await pickUsedName(folder, given.name);
     if (name && (await askForSecret(context, folder, name)))
       notify('info', `${name} is saved in the editor's secret storage, for this folder only.`);
   });
@@ -34,6 +35,15 @@ export function registerSecrets(context: vscode.ExtensionContext, folders: Folde
     await tellServer(folder);
     notify('info', `${name} is removed from the editor's secret storage.`);
   });
+}
+
+/** A teammate's clone names its secrets, but never brings them. */
+export async function offerMissingSecrets(folder: ServedFolder): Promise<void> {
+  for (const name of (await folder.call('secrets.missing', {})).names) {
+    notify('warning', `${folder.qualify('Forge')} needs your own value of the secret ${name}.`, {
+      'Set Secret…': () => vscode.commands.executeCommand('forge.setSecret', { root: folder.root, name }),
+    });
+  }
 }
 
 /** Asks for a secret's value and stores it. False if the person backs out. */
@@ -70,13 +80,14 @@ async function tellServer(folder: ServedFolder): Promise<void> {
   if (folder.state.status === 'ready') await folder.call('editor.secretsChanged', {});
 }
 
-async function pickUsedName(folder: ServedFolder): Promise<string | undefined> {
+async function pickUsedName(folder: ServedFolder, wanted: unknown): Promise<string | undefined> {
   const { secrets } = await folder.call('status', {});
   if (secrets.length === 0) {
     const fix = 'Name one under "auth" in forge.config.json, and trust that change.';
     throw new ForgeError('not_found', 'The config uses no secret.', { fix });
   }
-  return secrets.length === 1 ? secrets[0] : pickName(secrets, 'Set which secret?');
+  const known = secrets.length === 1 ? secrets[0] : secrets.find((name) => name === wanted);
+  return known ?? pickName(secrets, 'Set which secret?');
 }
 
 async function pickStoredName(
@@ -92,7 +103,9 @@ async function pickStoredName(
   );
 }
 
-async function pickName(names: string[], title: string): Promise<string | undefined> {
-  const items = names.map((name) => ({ label: plainLabel(name), name }));
-  return (await vscode.window.showQuickPick(items, { title }))?.name;
+function pickName(names: string[], title: string): Promise<string | undefined> {
+  return pickOne(
+    { title },
+    names.map((name) => ({ value: name, label: name })),
+  );
 }

@@ -1,31 +1,37 @@
 import * as vscode from 'vscode';
 import type { ReadyState, Supervisor, SupervisorState } from '../client/supervisor.ts';
-import type { CallOptions, Control, Input, OperationName, Output } from '../domain/control/operations.ts';
+import type { CallOptions, Input, OperationName, Output } from '../domain/control/operations.ts';
 import type { EditorServiceHandlers } from '../domain/editor-services.ts';
-import { problemOf } from '../domain/errors.ts';
-import type { ForgeEvent } from '../domain/events.ts';
 import { loadAfterActivation } from './after-activation.ts';
-import { reportingErrors } from './ui/notify.ts';
+import { Source } from './source.ts';
 
 export type LendServices = (folder: ServedFolder) => EditorServiceHandlers;
 
 /** One workspace folder, and the link to its server. */
-export class ServedFolder implements Control, vscode.Disposable {
+export class ServedFolder extends Source {
   readonly workspace: vscode.WorkspaceFolder;
   readonly root: string;
+  readonly role = 'admin';
   private readonly supervisor: Promise<Supervisor>;
   private readonly states = new vscode.EventEmitter<SupervisorState>();
-  private readonly events = new vscode.EventEmitter<ForgeEvent>();
-  private readonly owned: vscode.Disposable[] = [this.states, this.events];
   private current: SupervisorState = { status: 'starting' };
   private lastReady: ReadyState | undefined;
 
   readonly onDidChangeState = this.states.event;
 
   constructor(workspace: vscode.WorkspaceFolder, serverScript: string, lend: LendServices) {
+    super();
+    this.own(this.states);
     this.workspace = workspace;
     this.root = workspace.uri.fsPath;
     this.supervisor = this.supervise(serverScript, lend(this));
+  }
+
+  /** Two folders can have one name, as in `web/api` and `admin/api`. The editor tells MCP servers apart by theirs. */
+  get name(): string {
+    const { name, index } = this.workspace;
+    const namesakes = vscode.workspace.workspaceFolders?.filter((folder) => folder.name === name) ?? [];
+    return namesakes.length > 1 ? `${name} ${index + 1}` : name;
   }
 
   get state(): SupervisorState {
@@ -37,10 +43,13 @@ export class ServedFolder implements Control, vscode.Disposable {
     return this.lastReady;
   }
 
-  /** Adds the folder's name to a label, in a window with several folders. */
   qualify(label: string): string {
     const isAlone = vscode.workspace.workspaceFolders?.length === 1;
-    return isAlone ? label : `${label} (${this.workspace.name})`;
+    return isAlone ? label : `${label} (${this.name})`;
+  }
+
+  concernsPerson(): boolean {
+    return true;
   }
 
   /** Waits out a start, and rejects with the problem if it fails. */
@@ -60,27 +69,13 @@ export class ServedFolder implements Control, vscode.Disposable {
     (await this.supervisor).restart();
   }
 
-  /** After each start `attached` comes first, which is the time to read the server's state afresh. */
-  onEvent(listener: (event: ForgeEvent) => Promise<void> | void): vscode.Disposable {
-    return this.events.event((event) => {
-      void reportingErrors(async () => {
-        try {
-          await listener(event);
-        } catch (error) {
-          // The supervisor is already bringing back a server that went away.
-          if (problemOf(error).code !== 'unavailable') throw error;
-        }
-      });
-    });
+  /** Has this window read the workspace again, after a change in a file that the server does not watch. */
+  readAgain(): void {
+    if (this.current.status === 'ready') this.events.fire({ type: 'changed', what: 'workspace' });
   }
 
-  /** Disposes of these when the folder leaves the window. */
-  own(...disposables: vscode.Disposable[]): void {
-    this.owned.push(...disposables);
-  }
-
-  dispose(): void {
-    vscode.Disposable.from(...this.owned).dispose();
+  override dispose(): void {
+    super.dispose();
     void this.supervisor.then((supervisor) => supervisor.dispose());
   }
 

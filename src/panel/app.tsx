@@ -19,6 +19,7 @@ export function App(): VNode {
       <h1 class="unseen">Forge</h1>
       {host.folders.length > 1 && <FolderPicker />}
       {server.status === 'none' && <Welcome />}
+      {server.status === 'restricted' && <Restricted />}
       {server.status === 'failed' && <ServerFailure problem={server.problem} />}
       {server.status === 'starting' && (
         <div class="padded">
@@ -94,6 +95,20 @@ function Welcome(): VNode {
           <Button onClick={() => editor({ type: 'tryExample' })}>Try the example</Button>
         </>
       )}
+    </div>
+  );
+}
+
+function Restricted(): VNode {
+  const editor = useEditor();
+  return (
+    <div class="welcome">
+      <p>
+        Forge starts nothing in Restricted Mode. Trust this folder to use its tools, or to connect an API.
+      </p>
+      <Button kind="primary" onClick={() => editor?.({ type: 'manageTrust' })}>
+        Manage Workspace Trust
+      </Button>
     </div>
   );
 }

@@ -6,6 +6,7 @@ import type { EditorAction, HostState } from '../domain/panel.ts';
 import type { Link } from './link.ts';
 import type { Memory } from './state/memory.ts';
 import type { Notices } from './state/notices.ts';
+import type { Pointer } from './state/pointer.ts';
 import type { Reveals } from './state/reveals.ts';
 import type { ServerData } from './state/server-data.ts';
 
@@ -15,6 +16,7 @@ export interface PanelState {
   readonly data: ServerData;
   readonly memory: Memory;
   readonly notices: Notices;
+  readonly pointer: Pointer;
   readonly reveals: Reveals;
 }
 

@@ -9,6 +9,10 @@ export const PLOT_POINTS = 30;
 
 /** How long a button ignores clicks after it has appeared or moved while the pointer is in the panel. */
 export const STEADY_MS = 600;
+/** A hand on a mouse moves it this far without meaning to. */
+export const RESTING_PIXELS = 3;
+/** How long a settled card's place stays empty while the pointer is over the cards. */
+export const GAP_MS = 4000;
 /** How many settled requests are remembered, to say what became of a card. */
 export const MAX_ENDINGS = 100;
 /** Later approvals wait behind this many cards. */

@@ -5,12 +5,14 @@ import { PanelContext } from './context.ts';
 import type { Link } from './link.ts';
 import { Memory } from './state/memory.ts';
 import { Notices } from './state/notices.ts';
+import { Pointer } from './state/pointer.ts';
 import { Reveals } from './state/reveals.ts';
 import { ServerData } from './state/server-data.ts';
 
 /** Draws the panel in `root`, and keeps it in step with what the link pushes. */
 export function mountPanel(root: HTMLElement, link: Link): void {
   const notices = new Notices();
+  const pointer = new Pointer(document.documentElement);
   let shown: { host: HostState; data: ServerData; memory: Memory; reveals: Reveals } | undefined;
 
   function freshFor({ folder, hasWorkspace }: HostState): Omit<NonNullable<typeof shown>, 'host'> {
@@ -23,7 +25,7 @@ export function mountPanel(root: HTMLElement, link: Link): void {
     shown = { ...(before ?? freshFor(host)), host };
     if (host.server.status === 'ready' && before?.host.server.status !== 'ready') shown.data.refresh();
     render(
-      <PanelContext.Provider value={{ ...shown, link, notices }}>
+      <PanelContext.Provider value={{ ...shown, link, notices, pointer }}>
         <App key={host.folder} />
       </PanelContext.Provider>,
       root,

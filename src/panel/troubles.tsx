@@ -3,7 +3,7 @@ import { useMemo } from 'preact/hooks';
 import * as z from 'zod';
 import type { Diagnostic, Problem } from '../domain/errors.ts';
 import { oneLine } from '../domain/text.ts';
-import { credentialFailure } from './activity/figures.ts';
+import { refusedCall } from './activity/figures.ts';
 import { useEditor, usePanel, useRemembered, useWatched, useWork } from './context.ts';
 import { Banner } from './ui/banner.tsx';
 import { Button } from './ui/controls.tsx';
@@ -40,6 +40,7 @@ export function Troubles(): VNode {
   const unread = [status, useWatched(data.approvals), useWatched(data.questions)].find(
     ({ problem }) => problem,
   )?.problem;
+  const missing = useWatched(data.missingSecrets).value?.names ?? [];
   const diagnostics = status.value?.diagnostics ?? [];
   const configProblem = diagnostics.find(({ file }) => file?.startsWith('forge.config.'));
   return (
@@ -73,32 +74,45 @@ export function Troubles(): VNode {
             )}
           </Banner>
         ))}
-      <CredentialFailure />
+      {missing.map((name) => (
+        <MissingSecret key={name} name={name} />
+      ))}
+      <RefusedCredential />
     </div>
   );
 }
 
-function CredentialFailure(): VNode | null {
+function MissingSecret({ name }: { name: string }): VNode {
+  const editor = useEditor();
+  const message = `Calls need your own value of ${name}. It is kept in the editor, or read from .env.`;
+  return (
+    <Banner severity="warning" title="A secret is missing" problem={{ message }}>
+      {editor && (
+        <Button kind="primary" onClick={() => editor({ type: 'setSecret', name })}>
+          Set Secret…
+        </Button>
+      )}
+    </Banner>
+  );
+}
+
+function RefusedCredential(): VNode | null {
   const { data, host, link } = usePanel();
   const { run } = useWork();
   const { rows } = useWatched(data.calls);
   const tools = useWatched(data.tools).value?.tools;
   const [dismissed, dismiss] = useRemembered('credential.dismissed', dismissedSchema);
-  const call = useMemo(() => credentialFailure(rows, tools ?? []), [rows, tools]);
+  const call = useMemo(() => refusedCall(rows, tools ?? []), [rows, tools]);
   if (!call || call.id <= dismissed) return null;
 
   // If the new secret is wrong too, the next call brings this back.
   const setSecret = (): void =>
     run(async () => link.perform?.({ type: 'setSecret' }).then(() => dismiss(call.id)));
-  const isRefused = call.status_code === 401;
   const usesSecret = (data.status.value?.secrets.length ?? 0) > 0;
-  const message = isRefused ? `${oneLine(call.tool_name)} was answered with HTTP 401.` : (call.error ?? '');
+  const message = `${oneLine(call.tool_name)} was answered with HTTP 401.`;
   const fix = usesSecret ? undefined : 'The settings name no credential: add one under "auth".';
   return (
-    <Banner
-      title={isRefused ? 'The API refused the credential' : 'A secret is missing'}
-      problem={{ message, fix }}
-    >
+    <Banner title="The API refused the credential" problem={{ message, fix }}>
       {link.perform && host.hasWorkspace && usesSecret && (
         <Button kind="primary" onClick={setSecret}>
           Set Secret…

@@ -30,15 +30,19 @@ describe("the editor on a team's gateway", () => {
     assert.ok(!(await window.mcp.toolNames()).some((name) => name.includes('list_notes')));
 
     const agent = await gateway.connect({ key: calling });
+    const colleague = await gateway.connect({ key: await team.key('bob-agent', { owner: 'bob' }) });
+    await colleague.call('create_order', { item: 'desk' });
     const { pendingId: id } = await agent.call('create_order', { item: 'lamp' });
-    await (await window.notification('Your agent waits for approval of create_order')).click('Show');
-    const panel = panelIn(await window.view('forge.panel'));
-    const approve = panel.button('Approve', panel.card('Approval of create_order'));
-    await approve.waitFor();
+    const notification = await window.notification('lamp');
     await window.screenshot('team');
-    await approve.click();
+    assert.equal(await window.page.locator('.notification-list-item', { hasText: 'desk' }).count(), 0);
+    await notification.click('Approve');
     await until('the result', async () => (await agent.call('wait_for_user', { id })).outcome === 'ok');
     assert.equal((await gateway.control('audit', { limit: 1 })).entries[0]?.author, 'ada');
+
+    const panel = panelIn(await window.view('forge.panel'));
+    await panel.button('Deny', panel.card('Approval of create_order').filter({ hasText: 'desk' })).click();
+    await until('the denial', async () => (await gateway.approvals()).length === 0);
 
     await gateway.control('keys.revoke', { name: 'ada' });
     await panel.shows('It may have been revoked');

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { cpSync } from 'node:fs';
 import { openApi } from '../support/api.ts';
+import { panelIn } from '../support/panel.ts';
 import { isAlive } from '../support/processes.ts';
 import { until } from '../support/wait.ts';
 import { scratchWorkspace } from '../support/workspace.ts';
@@ -101,9 +102,10 @@ describe('windows and folders', () => {
     assert.equal(await failed.element.locator('.rendered-markdown a').count(), 0);
   });
 
-  it('a clone starts nothing until the folder is trusted, and serves nothing until its tools are', async function () {
+  it('a clone starts nothing until the folder is trusted, serves nothing until its tools are, and asks for its secret', async function () {
+    const original = await notesWorkspace({ api: { auth: { type: 'bearer', secret: 'NOTES_TOKEN' } } });
     const workspace = scratchWorkspace();
-    cpSync((await notesWorkspace()).workspace.root, workspace.root, { recursive: true });
+    cpSync(original.workspace.root, workspace.root, { recursive: true });
     const settings = {
       'security.workspace.trust.enabled': true,
       'security.workspace.trust.startupPrompt': 'never',
@@ -114,7 +116,11 @@ describe('windows and folders', () => {
     await window.notification('Forge starts nothing in Restricted Mode');
     assert.deepEqual(workspace.stateFiles(), []);
 
-    await window.command('workbench.trust.manage');
+    await panelIn(await window.view('forge.panel'))
+      .button('Manage Workspace Trust')
+      .click();
+    await window.page.locator('.workspace-trust-editor').waitFor();
+    await window.command('workbench.action.closeSidebar');
     await window.page
       .locator('.workspace-trust-editor')
       .getByRole('button', { name: /^Trust/ })
@@ -122,17 +128,19 @@ describe('windows and folders', () => {
       .click();
     const agent = await (await serverOf(workspace)).connect();
     await window.command('workbench.action.closeAllEditors');
-    await (await window.notification('3 changes')).click('Show Changes');
-    await (await window.quickInput('Review which change?')).pick('All 3 changes');
-    const notification = await window.notification('never accepted');
-    await window.page.locator('.multiDiffEditor').getByText('baseUrl').waitFor();
+    await (await window.notification('the settings, add_note and list_notes')).click('Show Changes');
+    assert.match(await until('the diff', window.activeText), /"baseUrl"[^]*"add_note"[^]*"list_notes"/);
+    const notification = await window.notification('New here');
     await window.screenshot('clone');
     assert.deepEqual(await notification.buttons(), ['Trust']);
     assert.equal((await agent.call('list_notes')).isError, true);
 
     await notification.click('Trust');
-    await (await window.dialog('Trust these settings?')).click('Trust');
-    await window.notification('Trusted 3 changes');
+    await (await window.dialog('gets your NOTES_TOKEN')).click('Trust');
+    await (await window.notification('needs your own value')).click('Set Secret…');
+    await (await window.quickInput('Value of NOTES_TOKEN')).accept('the-teammates-token');
+    await window.notification('NOTES_TOKEN is saved');
+    assert.equal(await window.activeText(), '');
     assert.equal((await agent.call('list_notes')).outcome, 'ok');
   });
 });

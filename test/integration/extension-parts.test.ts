@@ -51,7 +51,7 @@ describe("the extension's parts that need no editor", () => {
     workspace.write('openapi.json', description('/memos'));
     workspace.write('forge/tools/broken.json', '{\n"name": }');
     const { control } = await workspace.serve();
-    const problems = (await gatherProblems({ call: (name, input) => control(name, input) })).map(
+    const problems = (await gatherProblems({ call: (name, input) => control(name, input) })).problems.map(
       ({ file, line, severity, onlyIfOpen = false }) => [file, line, severity, onlyIfOpen].join(),
     );
     assert.deepEqual(

@@ -2,11 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { ScannedOperation } from '../../domain/control/apis.ts';
 import type { CallOptions, Output } from '../../domain/control/operations.ts';
-import type { Operation } from '../../domain/operation.ts';
+import { labelOf, type Operation } from '../../domain/operation.ts';
 import { CHAT_RETRY_MS, CHAT_START_MS } from '../limits.ts';
 import type { ServedFolder } from '../served-folder.ts';
-
-export const labelOf = ({ method, endpoint }: Operation): string => `${method} ${endpoint}`;
 
 /** The reads that have no tool yet. One that a person retired stays so. */
 export async function unservedReads(folder: ServedFolder, api?: string): Promise<ScannedOperation[]> {
@@ -15,6 +13,7 @@ export async function unservedReads(folder: ServedFolder, api?: string): Promise
     (one) =>
       one.method === 'GET' &&
       !one.deprecated &&
+      !one.needsTrust &&
       one.api === (api ?? one.api) &&
       (one.state ?? 'candidate') === 'candidate',
   );

@@ -1,33 +1,34 @@
 import * as vscode from 'vscode';
 import type { Approval } from '../../domain/approval.ts';
 import { count, oneLine, shorten } from '../../domain/text.ts';
-import type { Folders } from '../folders.ts';
 import { DIALOG_LENGTH } from '../limits.ts';
 import type { Panel } from '../panel/panel.ts';
+import type { Sources } from '../source.ts';
 import { registerCommand } from '../ui/commands.ts';
 import { Documents } from '../ui/documents.ts';
 import { confirm, notify, reportingErrors } from '../ui/notify.ts';
 import { plainLabel } from '../ui/plain-text.ts';
 import { detailsOf, gistOf, headlineOf, isGistCut, subjectOf } from './approval-text.ts';
-import { decide, Pending, type Source, type Waiting } from './pending.ts';
+import { decide, Pending, type Kind, type Waiting } from './pending.ts';
 
 type Asked = Waiting<Approval>;
 
 const GRANT_MINUTES = [15, 60, 4 * 60];
 
-const APPROVALS: Source<Approval> = {
-  list: async (folder) => (await folder.call('approvals.list', {})).approvals,
+const APPROVALS: Kind<Approval> = {
+  list: async (source) => (await source.call('approvals.list', {})).approvals,
   itemIn: (event) => (event.type === 'approval' ? event.approval : undefined),
 };
 
 /** Puts each pending approval before the person, as a notification unless the sidebar shows it. */
-export function registerApprovals(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
+export function registerApprovals(context: vscode.ExtensionContext, servers: Sources[], panel: Panel): void {
   const documents = new Documents<Asked>('forge-approval');
-  const pending = new Pending(folders, APPROVALS, (asked) => {
+  const pending = new Pending(servers, APPROVALS, (asked) => {
     asked.settled.addEventListener('abort', () => {
       void reportingErrors(() => documents.close((shown) => shown === asked));
     });
-    if (panel.shows(asked.folder)) return;
+    if (panel.shows(asked.source)) return;
+    if (!mayDecide(asked)) return notify('info', `Waiting for a colleague. ${messageOf(asked)}`);
     notify('warning', messageOf(asked), {
       ...(!isGistCut(asked.item) && { Approve: () => approve(asked, documents) }),
       Deny: () => deny(asked),
@@ -39,7 +40,7 @@ export function registerApprovals(context: vscode.ExtensionContext, folders: Fol
   registerCommand(context, 'forge.showApprovals', async () => {
     if (pending.all.length === 0) return notify('info', 'No call waits for approval.');
     const items = pending.all.map((asked) => ({
-      label: plainLabel(asked.folder.qualify(headlineOf(asked.item))),
+      label: plainLabel(asked.source.qualify(headlineOf(asked.item))),
       detail: plainLabel(gistOf(asked.item)),
       asked,
     }));
@@ -48,9 +49,13 @@ export function registerApprovals(context: vscode.ExtensionContext, folders: Fol
   });
 }
 
+function mayDecide({ source: { role }, item }: Asked): boolean {
+  return role === 'admin' || (role === 'developer' && item.riskLevel !== 'CRITICAL');
+}
+
 /** The editor replaces a notification with one that reads the same, so each bears its approval's id. */
-function messageOf({ folder, item }: Asked): string {
-  return `${folder.qualify(headlineOf(item))}: ${gistOf(item)} · ${item.id.slice(-6)}`;
+function messageOf({ source, item }: Asked): string {
+  return `${source.qualify(headlineOf(item))}: ${gistOf(item)} · ${item.id.slice(-6)}`;
 }
 
 async function openRequest(asked: Asked, documents: Documents<Asked>): Promise<void> {
@@ -72,17 +77,17 @@ async function showDetails(asked: Asked, documents: Documents<Asked>): Promise<v
 }
 
 async function approve(asked: Asked, documents: Documents<Asked>): Promise<void> {
-  const { folder, item, settled } = asked;
+  const { source, item, settled } = asked;
   if (item.riskLevel === 'CRITICAL' && !settled.aborted) {
     if (item.request.length > DIALOG_LENGTH) await openRequest(asked, documents);
     const detail = `${item.reasoning}\n\n${shorten(item.request.replaceAll('\r\n', '\n'), DIALOG_LENGTH)}`;
     if (!(await confirm(headlineOf(item), detail, 'Approve Critical Call')))
       return showDetails(asked, documents);
   }
-  await decide(folder.call('approvals.approve', { id: item.id }));
+  await decide(source.call('approvals.approve', { id: item.id }));
 }
 
-async function grant({ folder, item }: Asked, onBackOut: () => void): Promise<void> {
+async function grant({ source, item }: Asked, onBackOut: () => void): Promise<void> {
   const choices = GRANT_MINUTES.map((minutes) => ({
     label: minutes < 60 ? count(minutes, 'minute') : count(minutes / 60, 'hour'),
     minutes,
@@ -92,7 +97,7 @@ async function grant({ folder, item }: Asked, onBackOut: () => void): Promise<vo
     placeHolder: 'This call is approved too. The grant ends early if the tool changes.',
   });
   if (!chosen) return onBackOut();
-  await decide(folder.call('approvals.approve', { id: item.id, grantMinutes: chosen.minutes }));
+  await decide(source.call('approvals.approve', { id: item.id, grantMinutes: chosen.minutes }));
 }
 
 async function denyWithReason(asked: Asked, onBackOut: () => void): Promise<void> {
@@ -105,6 +110,6 @@ async function denyWithReason(asked: Asked, onBackOut: () => void): Promise<void
   await deny(asked, reason.trim() || undefined);
 }
 
-function deny({ folder, item }: Asked, reason?: string): Promise<void> {
-  return decide(folder.call('approvals.deny', { id: item.id, reason }));
+function deny({ source, item }: Asked, reason?: string): Promise<void> {
+  return decide(source.call('approvals.deny', { id: item.id, reason }));
 }

@@ -1,15 +1,14 @@
 import * as vscode from 'vscode';
+import { summarizeChanges } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
-import { count, oneLine } from '../../domain/text.ts';
 import type { Change } from '../../domain/trust.ts';
 import type { Folders } from '../folders.ts';
-import { QUOTE_LENGTH } from '../limits.ts';
 import type { Panel } from '../panel/panel.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { registerCommand, registerFolderCommand } from '../ui/commands.ts';
 import { Documents } from '../ui/documents.ts';
 import { notify } from '../ui/notify.ts';
-import { restore, review, showDiffs, trust, type Reviewed } from './review.ts';
+import { pickAndReview, restore, review, showDiff, trust, type Reviewed } from './review.ts';
 
 /** Tells a person when tools or settings differ from what they accepted. */
 export function registerChanges(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
@@ -21,7 +20,7 @@ export function registerChanges(context: vscode.ExtensionContext, folders: Folde
 
   // The sidebar names the files, and has its own Trust and Restore.
   registerFolderCommand(context, folders, 'forge.reviewChanges', (folder, { files }) =>
-    Array.isArray(files) ? showDiffs(folder, documents, files) : review(folder, documents),
+    Array.isArray(files) ? showDiff(folder, documents, files) : pickAndReview(folder, documents),
   );
 
   // These act only on a diff that is open: its URI is random, so no link or other caller can make one up.
@@ -67,10 +66,7 @@ function watchChanges(folder: ServedFolder, documents: Documents<Reviewed>, pane
 
 function summaryOf(changes: Change[]): string {
   const [only, ...others] = changes;
-  if (!only || others.length > 0) {
-    const names = oneLine(changes.map(({ name }) => name).join(', '), QUOTE_LENGTH);
-    return `${count(changes.length, 'change')} to tools and settings wait for your trust: ${names}`;
-  }
+  if (!only || others.length > 0) return summarizeChanges(changes);
   if (only.problem !== undefined) return `${only.file} cannot be used as it stands. ${only.problem}`;
   if (only.before === '') return `${only.file} is new here, and is not used until you trust it.`;
   if (only.kind === 'tool') return `${only.name} has changed since you accepted it, and is quarantined.`;

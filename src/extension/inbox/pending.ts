@@ -1,45 +1,48 @@
 import * as vscode from 'vscode';
 import { ForgeError } from '../../domain/errors.ts';
 import type { ForgeEvent } from '../../domain/events.ts';
-import type { Folders } from '../folders.ts';
-import type { ServedFolder } from '../served-folder.ts';
+import type { RiskLevel } from '../../domain/risk.ts';
+import type { Source, Sources } from '../source.ts';
 import { notify } from '../ui/notify.ts';
 
 interface Request {
   id: string;
   status: string;
+  caller: string;
+  riskLevel?: RiskLevel;
 }
 
 /** An approval or a question that waited for a person when this window heard of it. */
 export interface Waiting<Item> {
-  readonly folder: ServedFolder;
+  readonly source: Source;
   readonly item: Item;
   /** Aborted once it waits no more, whoever settled it. */
   readonly settled: AbortSignal;
 }
 
-export interface Source<Item> {
-  list(folder: ServedFolder): Promise<Item[]>;
+export interface Kind<Item> {
+  list(source: Source): Promise<Item[]>;
   itemIn(event: ForgeEvent): Item | undefined;
 }
 
-/** Mirrors what waits on every server, and reports each item once, also across a server's restart. */
+/** Mirrors what waits for the person on every server, and reports each item once, also across a server's restart. */
 export class Pending<Item extends Request> implements vscode.Disposable {
   private readonly waiting = new Map<string, Waiting<Item> & { settle(): void }>();
   private readonly onNew: (waiting: Waiting<Item>) => void;
   private readonly subscription: vscode.Disposable;
 
-  constructor(folders: Folders, source: Source<Item>, onNew: (waiting: Waiting<Item>) => void) {
+  constructor(servers: Sources[], kind: Kind<Item>, onNew: (waiting: Waiting<Item>) => void) {
     this.onNew = onNew;
-    this.subscription = folders.each((folder) => [
-      folder.onEvent(async (event) => {
-        if (event.type === 'attached') await this.catchUp(folder, source);
-        const item = source.itemIn(event);
-        if (item?.status === 'PENDING') this.add(folder, item);
+    const follow = (source: Source): vscode.Disposable[] => [
+      source.onEvent(async (event) => {
+        if (event.type === 'attached') await this.catchUp(source, kind);
+        const item = kind.itemIn(event);
+        if (item?.status === 'PENDING') this.add(source, item);
         else if (item) this.waiting.get(item.id)?.settle();
       }),
-      new vscode.Disposable(() => this.ofFolder(folder).forEach((waiting) => waiting.settle())),
-    ]);
+      new vscode.Disposable(() => this.of(source).forEach((waiting) => waiting.settle())),
+    ];
+    this.subscription = vscode.Disposable.from(...servers.map((sources) => sources.each(follow)));
   }
 
   /** Oldest first. */
@@ -51,25 +54,25 @@ export class Pending<Item extends Request> implements vscode.Disposable {
     this.subscription.dispose();
   }
 
-  private ofFolder(folder: ServedFolder): (Waiting<Item> & { settle(): void })[] {
-    return [...this.waiting.values()].filter((waiting) => waiting.folder === folder);
+  private of(source: Source): (Waiting<Item> & { settle(): void })[] {
+    return [...this.waiting.values()].filter((waiting) => waiting.source === source);
   }
 
-  private async catchUp(folder: ServedFolder, source: Source<Item>): Promise<void> {
-    const knownBefore = this.ofFolder(folder);
-    const items = await source.list(folder);
+  private async catchUp(source: Source, kind: Kind<Item>): Promise<void> {
+    const knownBefore = this.of(source);
+    const items = await kind.list(source);
     for (const waiting of knownBefore) if (!items.some(({ id }) => id === waiting.item.id)) waiting.settle();
-    for (const item of items) this.add(folder, item);
+    for (const item of items) this.add(source, item);
   }
 
-  private add(folder: ServedFolder, item: Item): void {
-    if (this.waiting.has(item.id)) return;
+  private add(source: Source, item: Item): void {
+    if (this.waiting.has(item.id) || !source.concernsPerson(item)) return;
     const controller = new AbortController();
     const settle = (): void => {
       this.waiting.delete(item.id);
       controller.abort();
     };
-    const waiting = { folder, item, settled: controller.signal, settle };
+    const waiting = { source, item, settled: controller.signal, settle };
     this.waiting.set(item.id, waiting);
     this.onNew(waiting);
   }

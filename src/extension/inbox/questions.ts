@@ -1,26 +1,26 @@
 import type * as vscode from 'vscode';
 import type { Question } from '../../domain/question.ts';
 import { count, oneLine } from '../../domain/text.ts';
-import type { Folders } from '../folders.ts';
 import { QUOTE_LENGTH } from '../limits.ts';
 import type { Panel } from '../panel/panel.ts';
+import type { Sources } from '../source.ts';
 import { registerCommand } from '../ui/commands.ts';
 import { notify } from '../ui/notify.ts';
-import { decide, Pending, type Source, type Waiting } from './pending.ts';
+import { decide, Pending, type Kind, type Waiting } from './pending.ts';
 import { fillIn, type Draft } from './question-steps.ts';
 
 type Asked = Waiting<Question>;
 
-const QUESTIONS: Source<Question> = {
-  list: async (folder) => (await folder.call('questions.list', {})).questions,
+const QUESTIONS: Kind<Question> = {
+  list: async (source) => (await source.call('questions.list', {})).questions,
   itemIn: (event) => (event.type === 'question' ? event.question : undefined),
 };
 
 const drafts = new WeakMap<Asked, Draft>();
 
-export function registerQuestions(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
-  const pending = new Pending(folders, QUESTIONS, (asked) => {
-    if (!panel.shows(asked.folder)) offer(asked);
+export function registerQuestions(context: vscode.ExtensionContext, servers: Sources[], panel: Panel): void {
+  const pending = new Pending(servers, QUESTIONS, (asked) => {
+    if (!panel.shows(asked.source)) offer(asked);
   });
   context.subscriptions.push(pending);
   registerCommand(context, 'forge.showQuestions', async () => {
@@ -31,23 +31,23 @@ export function registerQuestions(context: vscode.ExtensionContext, folders: Fol
 
 /** The steps open only on a click: were they to take the focus, a person's typing would become an answer. */
 function offer(asked: Asked): void {
-  const { folder, item } = asked;
+  const { source, item } = asked;
   const [first, ...others] = item.questions;
   const more = others.length > 0 ? ` (and ${count(others.length, 'more question')})` : '';
-  const asks = `${folder.qualify(`"${item.caller}" asks`)}: ${oneLine(first?.question ?? item.title, QUOTE_LENGTH)}`;
+  const asks = `${source.qualify(`"${item.caller}" asks`)}: ${oneLine(first?.question ?? item.title, QUOTE_LENGTH)}`;
   notify('info', `${asks}${more} · ${item.id.slice(-6)}`, {
     Answer: () => answer(asked),
-    Dismiss: () => decide(folder.call('questions.cancel', { id: item.id })),
+    Dismiss: () => decide(source.call('questions.cancel', { id: item.id })),
   });
 }
 
 /** False if the person left the steps. Any other quick input closes them too, so leaving dismisses nothing. */
 async function answer(asked: Asked): Promise<boolean> {
-  const { folder, item, settled } = asked;
+  const { source, item, settled } = asked;
   const draft = drafts.get(asked) ?? { step: 0, answers: [] };
   drafts.set(asked, draft);
   if (await fillIn(item, draft, settled)) {
-    await decide(folder.call('questions.answer', { id: item.id, answers: draft.answers }));
+    await decide(source.call('questions.answer', { id: item.id, answers: draft.answers }));
     return true;
   }
   if (settled.aborted) notify('info', 'Too late: that question has expired, or was settled elsewhere.');

@@ -1,13 +1,15 @@
 import { posix } from 'node:path';
 import * as vscode from 'vscode';
+import { describeExposure, nameChanges, summarizeChanges } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
-import { count, oneLine } from '../../domain/text.ts';
+import { oneLine } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
 import { QUOTE_LENGTH } from '../limits.ts';
+import { offerMissingSecrets } from '../secrets.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import type { Documents } from '../ui/documents.ts';
 import { confirm, notify } from '../ui/notify.ts';
-import { plainLabel } from '../ui/plain-text.ts';
+import { pickOne } from '../ui/pick.ts';
 
 /** Changes as a person was shown them. Trusting accepts these, and nothing that was saved since. */
 export interface Reviewed {
@@ -16,35 +18,46 @@ export interface Reviewed {
   readonly exposures: Exposure[];
 }
 
-/** Opens what waits for trust in the diff view: all of it, or what is left of it in `files`. */
+async function waitingIn(folder: ServedFolder, files?: readonly unknown[]): Promise<Reviewed> {
+  const { changes, exposures } = await folder.call('review', {});
+  return { folder, exposures, changes: changes.filter(({ file }) => files?.includes(file) ?? true) };
+}
+
+/** Opens what is left to trust in `files` in the diff view, and asks for a decision. */
 export async function review(
   folder: ServedFolder,
   documents: Documents<Reviewed>,
-  files?: string[],
+  files: string[],
 ): Promise<void> {
-  const { changes: all, exposures } = await folder.call('review', {});
-  const waiting = all.filter(({ file }) => files?.includes(file) ?? true);
-  if (waiting.length === 0) return notify('info', 'Nothing there waits for your trust.');
-  const changes = waiting.length === 1 ? waiting : await pickChanges(waiting);
-  if (!changes) return;
-
-  const reviewed = { folder, changes, exposures };
-  await openDiffs(reviewed, documents);
-  const summaries = changes.map(({ name, summary, problem }) => `${name}: ${problem ?? summary}`);
-  notify('warning', oneLine(summaries.join(' · '), 2 * QUOTE_LENGTH), {
-    ...(changes.some(canTrust) && { Trust: () => trust(reviewed, documents) }),
-    ...(changes.some(canRestore) && { Restore: () => restore(reviewed, documents) }),
-  });
+  await offer(await waitingIn(folder, files), documents);
 }
 
-export async function showDiffs(
+/** The same for all that waits, or for one change of it. */
+export async function pickAndReview(folder: ServedFolder, documents: Documents<Reviewed>): Promise<void> {
+  const all = await waitingIn(folder);
+  const changes = all.changes.length > 1 ? await pickChanges(all.changes) : all.changes;
+  if (changes) await offer({ ...all, changes }, documents);
+}
+
+export async function showDiff(
   folder: ServedFolder,
   documents: Documents<Reviewed>,
   files: unknown[],
 ): Promise<void> {
-  const { changes: all, exposures } = await folder.call('review', {});
-  const changes = all.filter(({ file }) => files.includes(file));
-  if (changes.length > 0) await openDiffs({ folder, changes, exposures }, documents);
+  const reviewed = await waitingIn(folder, files);
+  if (reviewed.changes.length > 0) await openDiff(reviewed, documents);
+}
+
+async function offer(reviewed: Reviewed, documents: Documents<Reviewed>): Promise<void> {
+  const { changes } = reviewed;
+  const [first] = changes;
+  if (!first) return notify('info', 'Nothing there waits for your trust.');
+  await openDiff(reviewed, documents);
+  const summary = changes.length > 1 ? summarizeChanges(changes) : `${first.name}: ${verdictOn(first)}`;
+  notify('warning', oneLine(summary, 2 * QUOTE_LENGTH), {
+    ...(changes.some(canTrust) && { Trust: () => trust(reviewed, documents) }),
+    ...(changes.some(canRestore) && { Restore: () => restore(reviewed, documents) }),
+  });
 }
 
 export async function trust(reviewed: Reviewed, documents: Documents<Reviewed>): Promise<void> {
@@ -54,54 +67,47 @@ export async function trust(reviewed: Reviewed, documents: Documents<Reviewed>):
   if (changes.some(({ kind }) => kind === 'config') && !(await confirmExposures(reviewed.exposures))) return;
   await reviewed.folder.call('trust', { ids: changes.map(({ id }) => id) });
   await closeDiffs({ ...reviewed, changes }, documents);
-  notify('info', `Trusted ${nameOf(changes)}.`);
+  notify('info', `Trusted ${nameChanges(changes)}.`);
+  await offerMissingSecrets(reviewed.folder);
 }
 
 export async function restore(reviewed: Reviewed, documents: Documents<Reviewed>): Promise<void> {
   const changes = reviewed.changes.filter(canRestore);
   if (changes.length === 0)
-    throw new ForgeError('invalid', 'This is new, so there is no accepted version to restore.');
+    throw new ForgeError('invalid', 'No accepted version of this file can be put back.');
   const kept: string[] = [];
   for (const { id } of changes) kept.push((await reviewed.folder.call('restore', { id })).keptAt);
   await closeDiffs({ ...reviewed, changes }, documents);
-  notify('info', `Restored ${nameOf(changes)}. What it replaced is kept at ${kept.join(', ')}`);
+  notify('info', `Restored ${nameChanges(changes)}. What it replaced is kept at ${kept.join(', ')}`);
 }
 
 const canTrust = ({ problem }: Change): boolean => problem === undefined;
-const canRestore = ({ before }: Change): boolean => before !== '';
+const canRestore = ({ restorable }: Change): boolean => restorable;
 
-function nameOf(changes: Change[]): string {
-  const [only, ...others] = changes;
-  return only && others.length === 0 ? only.name : count(changes.length, 'change');
+function verdictOn({ problem, summary, caution }: Change): string {
+  return problem ?? [summary, caution].filter(Boolean).join(' ');
 }
 
-async function pickChanges(changes: Change[]): Promise<Change[] | undefined> {
-  const items = changes.map((change) => ({
-    label: plainLabel(change.name),
-    description: plainLabel(change.problem ?? change.summary, QUOTE_LENGTH),
-    changes: [change],
-  }));
-  const all = { label: `$(diff-multiple) All ${changes.length} changes`, changes };
-  return (await vscode.window.showQuickPick([all, ...items], { title: 'Review which change?' }))?.changes;
+function pickChanges(changes: Change[]): Promise<Change[] | undefined> {
+  return pickOne({ title: 'Review which change?' }, [
+    { value: changes, label: `All ${changes.length} changes`, icon: 'diff-multiple' },
+    ...changes.map((one) => ({ value: [one], label: one.name, description: verdictOn(one) })),
+  ]);
 }
 
-async function openDiffs(reviewed: Reviewed, documents: Documents<Reviewed>): Promise<void> {
-  const diffs = await Promise.all(
-    reviewed.changes.map(async (change) => {
-      const subject = { ...reviewed, changes: [change] };
-      const before = await documents.add(change.file, change.before, subject);
-      const after = await documents.add(change.file, change.after, subject);
-      return { file: change.file, before, after };
-    }),
-  );
-  const [only, ...others] = diffs;
-  if (only && others.length === 0) {
-    const title = `${posix.basename(only.file)} (Accepted ↔ Changed)`;
-    await vscode.commands.executeCommand('vscode.diff', only.before, only.after, title);
-  } else {
-    const resources = diffs.map(({ before, after }) => [after, before, after]);
-    await vscode.commands.executeCommand('vscode.changes', 'Forge: Accepted ↔ Changed', resources);
-  }
+/** Several files make one diff. The editor's view for many fails on hundreds, and no extension can close it. */
+async function openDiff(reviewed: Reviewed, documents: Documents<Reviewed>): Promise<void> {
+  const { changes } = reviewed;
+  const only = changes.length === 1 ? changes[0] : undefined;
+  const side = (which: 'before' | 'after'): Promise<vscode.Uri> => {
+    const parts = changes.map((change) => {
+      const heading = oneLine(`#### ${change.file}: ${verdictOn(change)}`);
+      return only ? change[which] : `${heading}\n${change[which]}`;
+    });
+    return documents.add(only?.file ?? 'changes', parts.join('\n'), reviewed);
+  };
+  const title = `${only ? posix.basename(only.file) : `${changes.length} files`} (Accepted ↔ Changed)`;
+  await vscode.commands.executeCommand('vscode.diff', await side('before'), await side('after'), title);
 }
 
 function closeDiffs(done: Reviewed, documents: Documents<Reviewed>): Promise<void> {
@@ -113,8 +119,9 @@ function closeDiffs(done: Reviewed, documents: Documents<Reviewed>): Promise<voi
 
 async function confirmExposures(exposures: Exposure[]): Promise<boolean> {
   if (exposures.length === 0) return true;
-  const lines = exposures.map(({ origin, secrets }) =>
-    oneLine(secrets.length > 0 ? `${origin} gets ${secrets.join(', ')}` : `${origin} gets no secret`),
+  return confirm(
+    'Trust these settings?',
+    ['Calls will go to:', ...exposures.map(describeExposure)].join('\n'),
+    'Trust',
   );
-  return confirm('Trust these settings?', ['Calls will go to:', ...lines].join('\n'), 'Trust');
 }

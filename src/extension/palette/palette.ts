@@ -20,7 +20,7 @@ export function registerPalette(context: vscode.ExtensionContext, folders: Folde
     draft: tools.draft,
     draftServer: tools.draftServer,
     openTool: tools.openTool,
-    promote: tools.promote,
+    promote: (folder) => tools.promote(folder),
     retire: tools.retire,
     update: tools.update,
     revokeGrants: tools.revokeGrants,

@@ -1,12 +1,12 @@
 import type { ToolSummary } from '../../domain/control/tools.ts';
-import type { Operation } from '../../domain/operation.ts';
+import { labelOf, type Operation } from '../../domain/operation.ts';
 import { count, oneLine } from '../../domain/text.ts';
 import type { ToolState } from '../../domain/tool.ts';
-import { draftOperations, labelOf } from '../first-run/serve.ts';
+import { draftOperations } from '../first-run/serve.ts';
 import { QUOTE_LENGTH } from '../limits.ts';
 import type { ServedFolder } from '../served-folder.ts';
-import { confirm, notify } from '../ui/notify.ts';
-import { openFile } from '../ui/open.ts';
+import { confirm, notify, type Actions } from '../ui/notify.ts';
+import { openFile, openRevision } from '../ui/open.ts';
 import { pickMany, pickOne, type Choice } from '../ui/pick.ts';
 import { withProgress } from '../ui/progress.ts';
 
@@ -43,9 +43,25 @@ function report(
   noun: string,
   done: readonly unknown[],
   left: readonly { reason: string }[],
+  next?: Actions,
 ): void {
   const rest = left[0] ? ` ${left.length} left out: ${oneLine(left[0].reason, 2 * QUOTE_LENGTH)}` : '';
-  notify(rest ? 'warning' : 'info', `${verb} ${count(done.length, noun)}.${rest}`);
+  notify(
+    rest ? 'warning' : 'info',
+    `${verb} ${count(done.length, noun)}.${rest}`,
+    done.length > 0 ? next : undefined,
+  );
+}
+
+/** What was just written is not served until it is promoted. */
+function promotion(folder: ServedFolder, written: readonly { name: string }[]): Actions {
+  return {
+    'Promote…': () =>
+      promote(
+        folder,
+        written.map(({ name }) => name),
+      ),
+  };
 }
 
 export async function draft(folder: ServedFolder): Promise<void> {
@@ -54,7 +70,7 @@ export async function draft(folder: ServedFolder): Promise<void> {
   const { drafted, skipped } = await withProgress('Drafting', (options) =>
     draftOperations(folder, operations, options),
   );
-  report('Drafted', 'candidate', drafted, skipped);
+  report('Drafted', 'candidate', drafted, skipped, promotion(folder, drafted));
 }
 
 export async function draftServer(folder: ServedFolder): Promise<void> {
@@ -67,7 +83,7 @@ export async function draftServer(folder: ServedFolder): Promise<void> {
   const { drafted, skipped } = await withProgress('Drafting', (options) =>
     folder.call('draft', { server }, options),
   );
-  report('Drafted', 'candidate', drafted, skipped);
+  report('Drafted', 'candidate', drafted, skipped, promotion(folder, drafted));
 }
 
 export async function openTool(folder: ServedFolder): Promise<void> {
@@ -78,14 +94,15 @@ export async function openTool(folder: ServedFolder): Promise<void> {
   if (tool) await openFile(folder, tool.file);
 }
 
-export async function promote(folder: ServedFolder): Promise<void> {
+/** The list starts with a tick at each of `ticked`. */
+export async function promote(folder: ServedFolder, ticked: readonly string[] = []): Promise<void> {
   const choices = await toolChoices(
     folder,
-    (tool) => tool.hasRevision || inState('candidate', 'retired')(tool),
+    (tool) => !tool.needsTrust && (tool.hasRevision || inState('candidate', 'retired')(tool)),
   );
   const tools = await pickMany(
     { title: 'Serve which tools to agents?', none: 'No candidate or revision waits.' },
-    choices,
+    choices.map((choice) => ({ ...choice, picked: ticked.includes(choice.value.name) })),
   );
   if (!tools?.length) return;
   // A first promotion accepts the settings too, and this list shows nothing of them.
@@ -109,8 +126,8 @@ export async function retire(folder: ServedFolder): Promise<void> {
 export async function update(folder: ServedFolder): Promise<void> {
   const { revised, skipped } = await withProgress('Reading the description', () => folder.call('update', {}));
   if (revised.length + skipped.length === 0) return notify('info', 'Every tool agrees with the description.');
-  report('Wrote', 'revision', revised, skipped);
-  if (revised[0]) await openFile(folder, revised[0].file);
+  report('Wrote', 'revision', revised, skipped, promotion(folder, revised));
+  if (revised[0]) await openRevision(folder, revised[0].name);
 }
 
 export async function revokeGrants(folder: ServedFolder): Promise<void> {

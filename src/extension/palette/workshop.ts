@@ -1,4 +1,5 @@
 import { ForgeError } from '../../domain/errors.ts';
+import { labelOf } from '../../domain/operation.ts';
 import { stageLabel } from '../../domain/stage.ts';
 import { count } from '../../domain/text.ts';
 import type { ServedFolder } from '../served-folder.ts';
@@ -81,7 +82,7 @@ export async function dequeue(folder: ServedFolder): Promise<void> {
   const { queue } = await folder.call('workshop.state', {});
   const routes = await pickMany(
     { title: 'Take which operations off the queue?', none: 'The queue is empty.' },
-    queue.map((route) => ({ value: route, label: `${route.method} ${route.endpoint}` })),
+    queue.map((route) => ({ value: route, label: labelOf(route) })),
   );
   for (const route of routes ?? []) await folder.call('dequeue', route);
 }

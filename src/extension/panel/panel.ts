@@ -1,17 +1,18 @@
 import * as vscode from 'vscode';
-import type { Push, Target } from '../../domain/panel.ts';
+import type { HostState, Push, Target } from '../../domain/panel.ts';
 import type { Folders } from '../folders.ts';
+import { ServedFolder } from '../served-folder.ts';
+import type { Source } from '../source.ts';
 import type { Team } from '../team/team.ts';
 import { pageOf } from './page.ts';
-import { nameOf, offerOf, type Source } from './source.ts';
 import { WaitingCount } from './waiting.ts';
 
 const VIEW = 'forge.panel';
 /** A webview has no badge until it is first opened, so a view that is never shown bears it until then. */
 const BADGE_VIEW = 'forge.badge';
 
-export function registerPanel(context: vscode.ExtensionContext, folders: Folders): Panel {
-  const panel = new Panel(vscode.Uri.joinPath(context.extensionUri, 'dist'), folders);
+export function registerPanel(context: vscode.ExtensionContext, folders: Folders, team: Team): Panel {
+  const panel = new Panel(vscode.Uri.joinPath(context.extensionUri, 'dist'), folders, team);
   context.subscriptions.push(panel, vscode.window.registerWebviewViewProvider(VIEW, panel));
   return panel;
 }
@@ -21,18 +22,19 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   readonly waiting = new WaitingCount();
   private readonly dist: vscode.Uri;
   private readonly folders: Folders;
+  private readonly team: Team;
   private readonly standIn: vscode.TreeView<never>;
   private readonly subscriptions: vscode.Disposable[];
   private view: vscode.WebviewView | undefined;
   /** The editor drops the page while the view is hidden, and each new page says when it listens. */
   private isListening = false;
-  private team: Team | undefined;
   private chosen: Source | undefined;
   private target: Target | undefined;
 
-  constructor(dist: vscode.Uri, folders: Folders) {
+  constructor(dist: vscode.Uri, folders: Folders, team: Team) {
     this.dist = dist;
     this.folders = folders;
+    this.team = team;
     const treeDataProvider = { getChildren: () => [], getTreeItem: (item: never) => item };
     this.standIn = vscode.window.createTreeView(BADGE_VIEW, { treeDataProvider });
     this.subscriptions = [
@@ -41,16 +43,10 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
       this.waiting.onDidChange(() => this.update()),
       folders.onDidChange(() => this.update()),
       folders.each((folder) => this.follow(folder)),
-    ];
-  }
-
-  /** Lists the team's gateway too, before the folders. */
-  showTeam(team: Team): void {
-    this.team = team;
-    this.subscriptions.push(
       team.onDidChange(() => this.update()),
       team.each((gateway) => this.follow(gateway)),
-    );
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.update()),
+    ];
   }
 
   /** Whether the person can see this server's requests now. */
@@ -96,7 +92,7 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   private get sources(): Source[] {
-    const gateway = this.team?.gateway;
+    const { gateway } = this.team;
     return gateway ? [gateway, ...this.folders.served] : this.folders.served;
   }
 
@@ -129,7 +125,7 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     if (!this.isListening) return;
     const folders = this.sources.map((source) => ({
       id: source.root,
-      name: nameOf(source),
+      name: source.name,
       waiting: this.waiting.of(source),
     }));
     this.push({ type: 'host', host: { ...offerOf(this.shown), folders } });
@@ -140,4 +136,16 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
   private push(message: Push): void {
     if (this.isListening) void this.view?.webview.postMessage(message);
   }
+}
+
+function offerOf(source: Source | undefined): Omit<HostState, 'folders'> {
+  if (!source) {
+    const status = vscode.workspace.isTrusted ? 'none' : 'restricted';
+    return { folder: '', server: { status }, hasWorkspace: true, role: 'admin' };
+  }
+  const { state, root: folder, role } = source;
+  // A ready state also holds a key, so only its status is passed on.
+  const server: HostState['server'] =
+    state.status === 'failed' ? { status: 'failed', problem: state.problem } : { status: state.status };
+  return { folder, server, hasWorkspace: source instanceof ServedFolder, role };
 }

@@ -4,8 +4,8 @@ import { ForgeError, problemOf } from '../../domain/errors.ts';
 import { parseInput } from '../../domain/issues.ts';
 import { fromWebviewSchema, type FromWebview, type ToWebview } from '../../domain/panel.ts';
 import { ServedFolder } from '../served-folder.ts';
+import type { Source } from '../source.ts';
 import { perform } from './actions.ts';
-import type { Source } from './source.ts';
 
 interface Host {
   sources(): Source[];

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { ForgeEvent } from '../../domain/events.ts';
-import type { Source } from './source.ts';
+import type { Source } from '../source.ts';
 
 /** What waits on one server. */
 class Tally {

@@ -1,5 +1,7 @@
 import type { Control } from '../../domain/control/operations.ts';
+import type { ToolSummary } from '../../domain/control/tools.ts';
 import { diagnosticOf, type Diagnostic } from '../../domain/errors.ts';
+import type { Drift } from '../../domain/operation.ts';
 import { CONFIG_FILE, toolFile } from '../../workspace/layout.ts';
 import { MAX_CHECKED_TOOLS } from '../limits.ts';
 
@@ -10,43 +12,55 @@ export interface FileProblem extends Diagnostic {
 }
 
 /** What `status`, `scan` and `check` find, each thing once and in a file of the workspace. */
-export async function gatherProblems(control: Control): Promise<FileProblem[]> {
+export async function gatherProblems(
+  control: Control,
+): Promise<{ problems: FileProblem[]; descriptions: string[] }> {
   const { config, diagnostics } = await control.call('status', {});
   // Reading a description can mean fetching it, which nobody has asked for before the settings are accepted.
   const mayRead = config === 'accepted' || config === 'changed';
-  const found = [
-    ...diagnostics,
-    ...(mayRead ? [...(await scanned(control)), ...(await checked(control))] : []),
-  ];
+  const { tools } = await control.call('tools', {});
+  const scan = mayRead ? await scanned(control, tools) : { found: [], files: [] };
+  const advice = mayRead && tools.length <= MAX_CHECKED_TOOLS ? await checked(control) : [];
+  const found = [...diagnostics, ...scan.found, ...advice];
   const byText = new Map<string, FileProblem>();
   for (const problem of found.map(inAFile)) {
     const key = `${problem.file} ${problem.place} ${problem.message}`;
     const known = byText.get(key);
     if (!known || (known.severity === 'warning' && problem.severity === 'error')) byText.set(key, problem);
   }
-  return [...byText.values()];
+  return { problems: [...byText.values()], descriptions: scan.files };
 }
 
-async function scanned(control: Control): Promise<Diagnostic[]> {
+async function scanned(
+  control: Control,
+  tools: ToolSummary[],
+): Promise<{ found: Diagnostic[]; files: string[] }> {
+  const revised = new Set(tools.filter(({ hasRevision }) => hasRevision).map(({ name }) => name));
+  function fixOf({ tool, change }: Drift): string {
+    if (/^The operation .* was removed/.test(change))
+      return 'Retire the tool, or point it at another operation.';
+    return revised.has(tool)
+      ? 'It has a revision, which "Forge: Promote Tools…" serves.'
+      : '"Forge: Update Drifted Tools" writes a revision.';
+  }
   try {
     const { diagnostics, drift } = await control.call('scan', {});
-    const drifted = drift.map(({ tool, change, breaking }): Diagnostic => ({
-      severity: breaking ? 'error' : 'warning',
-      file: toolFile(tool),
-      message: change,
-      fix: /^The operation .* was removed/.test(change)
-        ? 'Retire the tool, or point it at another operation.'
-        : '"Forge: Update Drifted Tools" writes a revision.',
+    const files = diagnostics.flatMap(({ file }) => file ?? []);
+    const drifted = drift.map((one): Diagnostic => ({
+      severity: one.breaking ? 'error' : 'warning',
+      file: toolFile(one.tool),
+      message: one.change,
+      fix: fixOf(one),
     }));
-    return [...diagnostics, ...drifted];
+    return { found: [...diagnostics, ...drifted], files };
   } catch (error) {
-    return [diagnosticOf(error)];
+    const flaw = diagnosticOf(error);
+    return { found: [flaw], files: flaw.file === undefined ? [] : [flaw.file] };
   }
 }
 
 async function checked(control: Control): Promise<Diagnostic[]> {
   try {
-    if ((await control.call('tools', {})).tools.length > MAX_CHECKED_TOOLS) return [];
     const { diagnostics } = await control.call('check', {});
     return diagnostics.map((one) => ({ ...one, onlyIfOpen: one.severity === 'warning' }));
   } catch (error) {

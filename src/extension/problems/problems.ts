@@ -2,10 +2,12 @@ import { resolve } from 'node:path';
 import * as vscode from 'vscode';
 import { describe } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
+import { ENV_FILE } from '../../workspace/layout.ts';
 import { readText } from '../../workspace/text.ts';
 import type { Folders } from '../folders.ts';
 import { LOCATED_BYTES, MAX_PROBLEMS, PROBLEMS_DEBOUNCE_MS } from '../limits.ts';
 import type { ServedFolder } from '../served-folder.ts';
+import { WatchedFiles } from '../watched-files.ts';
 import { gatherProblems, type FileProblem } from './gather.ts';
 import { locate } from './locate.ts';
 
@@ -18,23 +20,18 @@ class FolderProblems implements vscode.Disposable {
   private readonly collection = vscode.languages.createDiagnosticCollection('forge');
   private readonly subscriptions: vscode.Disposable[];
   private problems: FileProblem[] = [];
-  private descriptions = new Set<string>();
+  /** The server watches Forge's own files, but not what they lead to. */
+  private readonly inputs = new WatchedFiles(() => this.folder.readAgain());
+  private read: string[] = [];
   private timer: NodeJS.Timeout | undefined;
   private refreshing = Promise.resolve();
 
   constructor(private readonly folder: ServedFolder) {
-    // The server watches Forge's own files, but not the description.
-    const pattern = new vscode.RelativePattern(folder.workspace, '**/*.{json,yaml,yml}');
-    const watcher = vscode.workspace.createFileSystemWatcher(pattern);
-    const onFile = ({ fsPath }: vscode.Uri): void => {
-      if (this.descriptions.has(fsPath)) this.schedule();
-    };
     const onDocument = ({ uri }: vscode.TextDocument): void => {
       if (this.problems.some((one) => one.onlyIfOpen && this.pathOf(one.file) === uri.fsPath)) this.show();
     };
     this.subscriptions = [
-      watcher,
-      ...[watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete].map((on) => on(onFile)),
+      this.inputs,
       vscode.workspace.onDidOpenTextDocument(onDocument),
       vscode.workspace.onDidCloseTextDocument(onDocument),
       folder.onEvent((event) => {
@@ -61,18 +58,20 @@ class FolderProblems implements vscode.Disposable {
   }
 
   private async refresh(): Promise<void> {
-    this.problems = await gatherProblems(this.folder);
+    const specs = await specsOf(this.folder.root);
+    const follow = (files: string[]): void =>
+      this.inputs.follow(
+        [ENV_FILE, ...specs, ...files]
+          .filter((file) => !/^https?:/i.test(file))
+          .map((file) => this.pathOf(file)),
+      );
+    // Before the reading, so that a save meanwhile is not missed.
+    follow(this.read);
+    const { problems, descriptions } = await gatherProblems(this.folder);
+    this.problems = problems;
+    this.read = descriptions;
+    follow(this.read);
     this.show();
-    const [{ apisOf, DEFAULT_CONFIG }, { readConfig }] = await Promise.all([
-      import('../../domain/config.ts'),
-      import('../../workspace/config.ts'),
-    ]);
-    const specs = [...apisOf(readConfig(this.folder.root) ?? DEFAULT_CONFIG).values()].flatMap(
-      ({ spec }) => spec ?? [],
-    );
-    this.descriptions = new Set(
-      [...specs, ...this.problems.map(({ file }) => file)].map((file) => this.pathOf(file)),
-    );
   }
 
   private show(): void {
@@ -97,6 +96,19 @@ class FolderProblems implements vscode.Disposable {
 
   private pathOf(file: string): string {
     return resolve(this.folder.root, file);
+  }
+}
+
+/** The descriptions that the config names, which need not exist yet. */
+async function specsOf(root: string): Promise<string[]> {
+  const [{ apisOf, DEFAULT_CONFIG }, { readConfig }] = await Promise.all([
+    import('../../domain/config.ts'),
+    import('../../workspace/config.ts'),
+  ]);
+  try {
+    return [...apisOf(readConfig(root) ?? DEFAULT_CONFIG).values()].flatMap(({ spec }) => spec ?? []);
+  } catch {
+    return [];
   }
 }
 

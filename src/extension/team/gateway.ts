@@ -1,10 +1,11 @@
 import * as vscode from 'vscode';
 import type { GatewayState } from '../../client/gateway-link.ts';
 import type { Role } from '../../domain/caller.ts';
-import type { CallOptions, Control, Input, OperationName, Output } from '../../domain/control/operations.ts';
-import { ForgeError, problemOf, type Problem } from '../../domain/errors.ts';
-import type { ForgeEvent } from '../../domain/events.ts';
+import type { CallOptions, Input, OperationName, Output } from '../../domain/control/operations.ts';
+import { ForgeError, type Problem } from '../../domain/errors.ts';
+import type { RiskLevel } from '../../domain/risk.ts';
 import { loadAfterActivation } from '../after-activation.ts';
+import { Source } from '../source.ts';
 import { reportingErrors } from '../ui/notify.ts';
 import type { TeamKeys } from './keys.ts';
 
@@ -15,11 +16,9 @@ const NO_KEY: Problem = {
 const GIVE_KEY = 'Run "Forge: Connect to Team Gateway…" to give one.';
 
 /** The team's gateway, and this window's link to it. It has no files, no workshop, and borrows nothing from the editor. */
-export class TeamGateway implements Control, vscode.Disposable {
+export class TeamGateway extends Source {
   readonly name: string;
   private readonly changed = new vscode.EventEmitter<void>();
-  private readonly events = new vscode.EventEmitter<ForgeEvent>();
-  private readonly owned: vscode.Disposable[] = [this.changed, this.events];
   private link = new AbortController();
   private current: GatewayState = { status: 'starting' };
   private lastRole: Role = 'viewer';
@@ -28,12 +27,15 @@ export class TeamGateway implements Control, vscode.Disposable {
   readonly onDidChange = this.changed.event;
 
   constructor(
-    /** Its origin, which also tells it from a folder. */
     readonly root: string,
     readonly keys: TeamKeys,
   ) {
+    super();
     this.name = `Team (${new URL(root).host})`;
-    this.own(keys.onDidChange(() => this.connect()));
+    this.own(
+      this.changed,
+      keys.onDidChange(() => this.connect()),
+    );
     this.connect();
   }
 
@@ -71,27 +73,20 @@ export class TeamGateway implements Control, vscode.Disposable {
     if (!needsKey || (await this.keys.ask())) this.connect();
   }
 
-  onEvent(listener: (event: ForgeEvent) => Promise<void> | void): vscode.Disposable {
-    return this.events.event((event) => {
-      void reportingErrors(async () => {
-        try {
-          await listener(event);
-        } catch (error) {
-          // Both show in its state.
-          if (!['unavailable', 'unauthorized'].includes(problemOf(error).code)) throw error;
-        }
-      });
-    });
+  qualify(label: string): string {
+    return `${label} (team)`;
   }
 
-  /** Disposes of these when the setting names another gateway, or none. */
-  own(...disposables: vscode.Disposable[]): void {
-    this.owned.push(...disposables);
+  /** Their own agents' requests, and for an admin those that no one else may decide. The rest show in the badge. */
+  concernsPerson({ caller, riskLevel }: { caller: string; riskLevel?: RiskLevel }): boolean {
+    if (this.current.status !== 'ready') return false;
+    const { agents, role } = this.current.person;
+    return agents.includes(caller) || (role === 'admin' && riskLevel === 'CRITICAL');
   }
 
-  dispose(): void {
+  override dispose(): void {
     this.link.abort();
-    vscode.Disposable.from(...this.owned).dispose();
+    super.dispose();
   }
 
   private connect(): void {

@@ -44,21 +44,14 @@ export function figuresOf(rows: readonly CallRow[]): ToolFigures[] {
     .sort((a, b) => b.calls - a.calls || compareText(a.name, b.name));
 }
 
-const MISSING_SECRET = /\bThe secret \S+ is not set\b/;
-
-/** The latest call to some API, if it failed for want of a good credential. `rows` are newest first. */
-export function credentialFailure(
-  rows: readonly CallRow[],
-  tools: readonly ToolSummary[],
-): CallRow | undefined {
+/** The latest call that some API answered, if it refused the credential. `rows` are newest first. */
+export function refusedCall(rows: readonly CallRow[], tools: readonly ToolSummary[]): CallRow | undefined {
   const apiOf = new Map(tools.map(({ name, api }) => [name, api]));
   const unheard = new Set(apiOf.values());
   for (const row of rows) {
     if (unheard.size === 0) break;
-    const lacksSecret = row.status_code === null && MISSING_SECRET.test(row.error ?? '');
-    const isLatest =
-      (lacksSecret || row.status_code !== null) && unheard.delete(apiOf.get(row.tool_name) ?? '');
-    if (isLatest && (lacksSecret || row.status_code === 401)) return row;
+    const isLatest = row.status_code !== null && unheard.delete(apiOf.get(row.tool_name) ?? '');
+    if (isLatest && row.status_code === 401) return row;
   }
   return undefined;
 }

@@ -85,17 +85,28 @@ const ACTIONS: Action[] = [
       const left = skipped.map(({ name, reason }) => `${name}: ${reason}`);
       report(
         panel,
-        'Wrote',
-        revised.map(({ file }) => file),
+        'Wrote a revision, to compare and promote, of',
+        revised.map(({ name }) => name),
         left,
       );
     },
   },
   {
+    label: 'Compare',
+    icon: 'diff',
+    isForOne: true,
+    needsEditor: true,
+    fits: ({ tool }) => tool?.hasRevision === true,
+    run: async ([row], { link }) =>
+      row?.tool && link.perform?.({ type: 'openRevision', tool: row.tool.name }),
+  },
+  {
     label: 'Promote',
     icon: 'rocket',
     fits: ({ state, tool }) =>
-      state === 'candidate' || state === 'retired' || (state === 'promoted' && tool?.hasRevision === true),
+      (state === 'candidate' && !tool?.needsTrust) ||
+      state === 'retired' ||
+      (state === 'promoted' && tool?.hasRevision === true),
     warning(rows) {
       const risk = highestRisk('LOW', ...rows.map(({ tool }) => tool?.risk));
       const names = rows.flatMap(({ tool }) =>

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Output } from '../../domain/control/operations.ts';
 import { describe, type Diagnostic } from '../../domain/errors.ts';
 import { count, oneLine, revealHidden } from '../../domain/text.ts';
-import { usePanel, useRemembered, useWatched } from '../context.ts';
+import { useEditor, usePanel, useRemembered, useWatched } from '../context.ts';
 import { figure, percent } from '../format.ts';
 import { MAX_LISTED } from '../limits.ts';
 import { CONFIG_FILE, OpenFile } from '../troubles.tsx';
@@ -14,12 +14,13 @@ import { Section } from '../ui/section.tsx';
 import { VirtualList } from '../ui/virtual-list.tsx';
 import { Operations } from './operations.tsx';
 import { OtherServers } from './other-servers.tsx';
-import { groupsOf, rowsOf, type Group } from './rows.ts';
+import { groupsOf, rowsOf, type Group, type Row } from './rows.ts';
 
 const groupKeySchema = z.string().catch('');
 
 export function Coverage(): VNode {
   const { data, host } = usePanel();
+  const editor = useEditor();
   const [scan, tools, status] = [useWatched(data.scan), useWatched(data.tools), useWatched(data.status)];
   const rows = useMemo(() => rowsOf(scan.value, tools.value?.tools ?? []), [scan.value, tools.value]);
   const groups = useMemo(() => groupsOf(rows), [rows]);
@@ -34,7 +35,8 @@ export function Coverage(): VNode {
   const isConfigBroken = status.value?.config === 'broken';
   const problem = isConfigBroken ? undefined : (scan.problem ?? tools.problem);
   const diagnostics = isConfigBroken ? [] : ((scan.value ?? tools.value)?.diagnostics ?? []);
-  const refresh = (): void => data.refreshWorkspace();
+  // The editor has its Problems view read again too.
+  const refresh = (): void => (editor ? editor({ type: 'readAgain' }) : data.refreshWorkspace());
 
   return (
     <Section
@@ -76,6 +78,7 @@ export function Coverage(): VNode {
         </div>
       )}
       {status.value && <ListingCost {...status.value.listing} />}
+      <Drifted rows={rows} />
       {isDivided && <Groups groups={groups} chosen={group} onChoose={setGroupKey} />}
       <OtherServers />
       {diagnostics.length > 0 && <Diagnostics diagnostics={diagnostics} />}
@@ -96,10 +99,33 @@ function Bar({ covered, total }: Pick<Group, 'covered' | 'total'>): VNode {
 }
 
 function ListingCost({ served, tokens, bySearch }: Output<'status'>['listing']): VNode {
+  if (served === 0) return <p class="muted">No tool is served yet.</p>;
   const roughly = figure(Number(tokens.toPrecision(2)));
   return (
     <p class="muted" title="What the list of tools adds to each request to a model">
-      {count(served, 'tool')} served, listed {bySearch ? 'by search' : 'whole'}: about {roughly} tokens.
+      {count(served, 'tool')} served. {bySearch ? 'Agents get a search, of' : 'The list takes'} about{' '}
+      {roughly} tokens.
+    </p>
+  );
+}
+
+/** Among hundreds of rows, drift would go unseen. */
+function Drifted({ rows }: { rows: Row[] }): VNode | null {
+  const { memory } = usePanel();
+  const drifted = rows.filter(({ drift }) => drift.length > 0);
+  if (drifted.length === 0) return null;
+  const tone = drifted.some(({ drift }) => drift.some(({ breaking }) => breaking)) ? 'error' : 'warning';
+  function show(): void {
+    for (const filter of ['item', 'method', 'group']) memory.slot(`coverage.${filter}`).set('');
+    memory.slot('coverage.state').set('drifted');
+  }
+  return (
+    <p class="line">
+      <Icon name="diff" tone={tone} />
+      <span class="grow">The description has changed under {count(drifted.length, 'tool')}.</span>
+      <Button kind="link" onClick={show}>
+        Show
+      </Button>
     </p>
   );
 }

@@ -12,6 +12,9 @@ export const STATES = {
   retired: { label: 'Retired', icon: 'archive', tone: 'muted' },
 } as const;
 
+/** A teammate promoted it. */
+const UNTRUSTED = { label: 'Waits for your trust', icon: 'workspace-untrusted', tone: 'warning' } as const;
+
 const EVIDENCE = {
   none: { label: 'No evidence', icon: 'unverified', tone: 'muted' },
   fresh: { label: 'Evidence is fresh', icon: 'verified-filled', tone: 'good' },
@@ -24,7 +27,7 @@ export function OperationRow({
 }: {
   row: Row;
 }): VNode {
-  const { icon, tone, label } = STATES[state];
+  const { icon, tone, label } = state === 'candidate' && tool?.needsTrust ? UNTRUSTED : STATES[state];
   const evidence = tool && state === 'promoted' ? EVIDENCE[tool.evidence] : undefined;
   return (
     <div

@@ -22,6 +22,15 @@ const STATE_CHOICES: Choice[] = [
   ['drifted', 'Drifted'],
 ];
 
+/** A tool of another server, or one whose operation is gone, has a row but no operation. */
+function sizeOf(rows: Row[]): string {
+  const others = rows.filter(({ operation }) => !operation).length;
+  if (others === 0) return count(rows.length, 'operation');
+  return others === rows.length
+    ? count(others, 'tool')
+    : `${count(rows.length - others, 'operation')}, ${count(others, 'other tool')}`;
+}
+
 interface Props {
   readonly rows: Row[];
   readonly group: Group | undefined;
@@ -99,7 +108,7 @@ export function Operations({ rows, group, onClearGroup }: Props): VNode {
         <span class="grow" role="status">
           {selected.length > 0
             ? `${figure(selected.length)} of ${figure(shown.length)} selected`
-            : count(shown.length, 'operation')}
+            : sizeOf(shown)}
         </span>
         {shown.length === 0 && (
           <Button kind="link" onClick={clearFilters}>

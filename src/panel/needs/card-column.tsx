@@ -1,9 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useReducer, useRef, useState } from 'preact/hooks';
 import { oneLine } from '../../domain/text.ts';
 import { usePanel } from '../context.ts';
 import { sentenceCase } from '../format.ts';
-import { STEADY_MS } from '../limits.ts';
+import { GAP_MS, STEADY_MS } from '../limits.ts';
+import type { Rest } from '../state/pointer.ts';
 import { arrange, type Slot } from './slots.ts';
 
 export interface Card {
@@ -15,12 +16,17 @@ export interface Card {
   readonly draw: (isSteady: boolean) => VNode;
 }
 
-/** Lays out cards so that a click meant for one never lands on another. */
+/** Lays out cards so that a click meant for one thing never lands on another. */
 export function CardColumn({ cards, empty }: { cards: Card[]; empty: ComponentChildren }): VNode {
   const [isPointedAt, setPointedAt] = useState(false);
+  const [, redraw] = useReducer<number, void>((turn) => turn + 1, 0);
   const slots = useRef<Slot[]>([]);
   const byId = new Map(cards.map((card) => [card.id, card]));
   slots.current = arrange(slots.current, [...byId.keys()], isPointedAt);
+  function closeGap(gap: string): void {
+    slots.current = slots.current.filter(({ id }) => id !== gap);
+    redraw();
+  }
   return (
     <div
       class="cards stack"
@@ -28,17 +34,20 @@ export function CardColumn({ cards, empty }: { cards: Card[]; empty: ComponentCh
       onPointerLeave={() => setPointedAt(false)}
     >
       {slots.current.map(({ id }) => (
-        <Place key={id} card={byId.get(id)} />
+        <Place key={id} card={byId.get(id)} onLapse={() => closeGap(id)} />
       ))}
       {slots.current.length === 0 && empty}
     </div>
   );
 }
 
-function Place({ card }: { card: Card | undefined }): VNode {
+function Place({ card, onLapse }: { card: Card | undefined; onLapse: () => void }): VNode {
+  const { notices, pointer } = usePanel();
   const element = useRef<HTMLDivElement>(null);
   const subject = useRef('');
   const position = useRef('');
+  /** Where the pointer rested when the card last appeared or moved. */
+  const restAtArrival = useRef<Rest>(undefined);
   const [moves, setMoves] = useState(0);
   const [settledMoves, setSettledMoves] = useState(0);
   const gapHeight = card ? undefined : element.current?.getBoundingClientRect().height;
@@ -46,7 +55,10 @@ function Place({ card }: { card: Card | undefined }): VNode {
 
   function notePosition(): void {
     const now = `${subject.current} ${element.current?.offsetTop}`;
-    if (now !== position.current && document.body.matches(':hover')) setMoves((sum) => sum + 1);
+    if (now !== position.current && document.body.matches(':hover')) {
+      setMoves((sum) => sum + 1);
+      restAtArrival.current = pointer.rest;
+    }
     position.current = now;
   }
   useLayoutEffect(notePosition);
@@ -60,9 +72,29 @@ function Place({ card }: { card: Card | undefined }): VNode {
     const timer = setTimeout(() => setSettledMoves(moves), STEADY_MS);
     return () => clearTimeout(timer);
   }, [moves]);
+  useLayoutEffect(() => {
+    const timer = card ? undefined : setTimeout(onLapse, GAP_MS);
+    return () => clearTimeout(timer);
+  }, [card === undefined]);
+
+  /** However long ago the card came, a pointer that has not moved since was aimed at something else. */
+  function stopUnaimed(event: MouseEvent): void {
+    const isByPointer = event.detail > 0;
+    const isOnButton = event.target instanceof Element && event.target.closest('.buttons button') !== null;
+    if (!isByPointer || !isOnButton || !pointer.rest || pointer.rest !== restAtArrival.current) return;
+    event.stopPropagation();
+    notices.tell(
+      'That card came under your pointer, so nothing was decided. Move the pointer to decide.',
+      'warning',
+    );
+  }
 
   return (
-    <div ref={element} style={{ height: gapHeight === undefined ? '' : `${gapHeight}px` }}>
+    <div
+      ref={element}
+      style={{ height: gapHeight === undefined ? '' : `${gapHeight}px` }}
+      onClickCapture={stopUnaimed}
+    >
       {card ? card.draw(moves === settledMoves) : <Gap id={subject.current} />}
     </div>
   );

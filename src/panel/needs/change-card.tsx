@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import * as z from 'zod';
+import { describeExposure, nameChanges, summarizeChanges } from '../../domain/changes.ts';
 import { count, oneLine, revealHidden } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
 import { useEditor, usePanel, useRemembered, useWork } from '../context.ts';
-import { someOf } from '../format.ts';
 import { OpenFile } from '../troubles.tsx';
 import { Button, Icon } from '../ui/controls.tsx';
 import { Title } from '../ui/text.tsx';
@@ -48,8 +48,8 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
     editor?.({ type: 'diff', files: changes.map(({ file }) => file) });
   }
   async function trust(): Promise<void> {
-    const { accepted } = await data.call('trust', { ids: trustable.map(({ id }) => id) });
-    notices.tell(`Trusted ${someOf(accepted)}.`);
+    await data.call('trust', { ids: trustable.map(({ id }) => id) });
+    notices.tell(`Trusted ${nameChanges(trustable)}.`);
   }
   async function restore({ id, name }: Change): Promise<void> {
     const { keptAt } = await data.call('restore', { id });
@@ -63,16 +63,18 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
         <Title name={title} />
         <span class="muted small">{only ? stateOf(only) : 'Not trusted'}</span>
       </header>
-      <p>
-        {revealHidden(
-          only ? only.summary : `${someOf(changes.map(({ name }) => name))} differ from what you accepted.`,
-        )}
-      </p>
+      <p>{revealHidden(only ? only.summary : summarizeChanges(changes))}</p>
+      {only?.caution !== undefined && (
+        <p class="line">
+          <Icon name="warning" tone="warning" label="Caution" />
+          <span>{revealHidden(only.caution)}</span>
+        </p>
+      )}
       {problem !== undefined && <p class="muted">{revealHidden(problem)}</p>}
       {changes.some(({ kind }) => kind === 'config') && exposures.length > 0 && (
         <ul class="plain muted" aria-label="Where calls will go">
-          {exposures.map(({ origin, secrets }, index) => (
-            <li key={index}>{oneLine(`${origin} gets ${secrets.join(', ') || 'no secret'}.`)}</li>
+          {exposures.map((exposure, index) => (
+            <li key={index}>{describeExposure(exposure)}</li>
           ))}
         </ul>
       )}
@@ -93,7 +95,7 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
             Trust
           </Button>
         )}
-        {only && only.before !== '' && (
+        {only?.restorable && (
           <Button disabled={disabled} onClick={() => run(() => restore(only))}>
             Restore
           </Button>

@@ -12,6 +12,7 @@ import { Remote } from './remote.ts';
 /** What the panel knows of one server. It is read once, and again only where an event says so. */
 export class ServerData {
   readonly status = new Remote(() => this.call('status', {}));
+  readonly missingSecrets = new Remote(() => this.call('secrets.missing', {}));
   readonly approvals = new Remote(() => this.call('approvals.list', {}));
   readonly questions = new Remote(() => this.call('questions.list', {}));
   readonly grants = new Remote(() => this.call('grants.list', {}));
@@ -58,7 +59,9 @@ export class ServerData {
   }
 
   refreshWorkspace(): void {
-    const ofFiles = this.hasWorkspace ? [this.review, this.workshop, this.servers, this.scan] : [];
+    const ofFiles = this.hasWorkspace
+      ? [this.missingSecrets, this.review, this.workshop, this.servers, this.scan]
+      : [];
     for (const remote of [this.status, this.tools, ...ofFiles]) remote.refresh();
   }
 

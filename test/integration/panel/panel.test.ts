@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Browser } from 'playwright-core';
+import { GAP_MS } from '../../../src/panel/limits.ts';
 import { needProgram } from '../../support/programs.ts';
 import { openShop, SHOP_DESCRIPTION, toolFile, type Shop } from '../../support/shop.ts';
 import { until } from '../../support/wait.ts';
@@ -74,10 +75,12 @@ describe('the panel in a browser', () => {
       );
     });
 
-    it('that is settled under the pointer leaves a gap, where a late click says so', async () => {
+    it('that is settled under the pointer leaves a gap for a while, where a late click says so', async () => {
+      await panel.page.clock.install();
       const first = await order('first');
       const second = await order('second');
       await panel.button('Approve', first.card).hover();
+      await panel.page.clock.pauseAt(Date.now() + 10_000);
       const place = await second.card.boundingBox();
       await shop.decide((await shop.server.nextApproval()).id, 'deny');
       await first.card.waitFor({ state: 'detached' });
@@ -86,6 +89,24 @@ describe('the panel in a browser', () => {
       await panel.page.mouse.up();
       await panel.shows(/Too late, so nothing was changed. Denied/);
       assert.deepEqual(shop.api.lines(), []);
+      await panel.page.clock.runFor(GAP_MS);
+      await panel.root.locator('.gap').waitFor({ state: 'detached' });
+    });
+
+    it('that came under a resting pointer is decided only once that has moved', async () => {
+      const first = await order('first');
+      const box = (await panel.button('Approve', first.card).boundingBox())!;
+      await shop.decide((await shop.server.nextApproval()).id, 'deny');
+      await first.card.waitFor({ state: 'detached' });
+      const { mouse } = panel.page;
+      await mouse.move(box.x + 10, box.y + 10);
+      const { call, card } = await order('later');
+      await card.locator('.primary:not([aria-disabled=true])').waitFor();
+      await mouse.click(box.x + 11, box.y + 10);
+      await panel.shows('That card came under your pointer');
+      assert.equal((await shop.server.approvals()).length, 1);
+      await mouse.click(box.x + 20, box.y + 10);
+      assert.equal((await call).outcome, 'ok');
     });
 
     it('ignores a click at the moment when it appears under the pointer', async () => {

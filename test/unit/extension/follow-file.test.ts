@@ -10,7 +10,7 @@ function follow(content?: string) {
   const path = join(scratchFolder(), 'server.log');
   if (content !== undefined) writeFileSync(path, content);
   let seen = '';
-  const follower = followFile(path, (text) => (seen += text), 5);
+  const follower = followFile(path, (text) => (seen += text));
   defer(() => follower.dispose());
   return { path, upTo: (end: string) => until(end, () => seen.endsWith(end) && seen) };
 }

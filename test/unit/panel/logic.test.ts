@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import type { CallRow } from '../../../src/domain/call.ts';
 import type { ToolSummary } from '../../../src/domain/control/tools.ts';
 import { fromWebviewSchema } from '../../../src/domain/panel.ts';
-import { credentialFailure, figuresOf } from '../../../src/panel/activity/figures.ts';
+import { refusedCall, figuresOf } from '../../../src/panel/activity/figures.ts';
 import { filterRows, groupsOf, rowsOf } from '../../../src/panel/coverage/rows.ts';
 import { NO_SELECTION, select } from '../../../src/panel/coverage/selection.ts';
 import { clock, percent, readableJson } from '../../../src/panel/format.ts';
@@ -60,8 +60,8 @@ describe("the panel's figures", () => {
   it("blame a credential by its own API's latest call", () => {
     const tools = [tool('a'), tool('b', { api: 'billing' })];
     const refused = call('a', { status_code: 401 });
-    assert.equal(credentialFailure([call('b'), call('a', { status_code: null }), refused], tools), refused);
-    assert.equal(credentialFailure([call('a'), refused], tools), undefined);
+    assert.equal(refusedCall([call('b'), call('a', { status_code: null }), refused], tools), refused);
+    assert.equal(refusedCall([call('a'), refused], tools), undefined);
   });
 });
 

@@ -1,0 +1,31 @@
+import { count, oneLine } from './text.ts';
+import type { Change, Exposure } from './trust.ts';
+
+const NAMED = 3;
+
+/** Such as `the settings and 243 tools`, or `get_order, list_orders and 1 skill`. */
+export function nameChanges(changes: readonly Change[]): string {
+  const of = (wanted: Change['kind']): string[] =>
+    changes.filter(({ kind }) => kind === wanted).map(({ name }) => oneLine(name));
+  const [tools, skills] = [of('tool'), of('skill')];
+  const parts = [
+    ...(of('config').length > 0 ? ['the settings'] : []),
+    ...(tools.length > NAMED ? [count(tools.length, 'tool')] : tools),
+    ...(skills.length > 0 ? [count(skills.length, 'skill')] : []),
+  ];
+  return [parts.slice(0, -1).join(', '), parts.at(-1)].filter(Boolean).join(' and ');
+}
+
+/** In a fresh clone all of it is new, which is no cause for alarm. */
+export function summarizeChanges(changes: readonly Change[]): string {
+  const cautioned = changes.filter(({ caution }) => caution !== undefined);
+  const summary = changes.every(({ before }) => before === '')
+    ? `New here, and not used until you trust them: ${nameChanges(changes)}.`
+    : `Not as you accepted them: ${nameChanges(changes)}.`;
+  return cautioned.length > 0 ? `${summary} Look closely at ${nameChanges(cautioned)}.` : summary;
+}
+
+export function describeExposure({ origin, secrets }: Exposure): string {
+  const gets = secrets.length > 0 ? `your ${secrets.join(', ')}` : 'no secret';
+  return oneLine(`${origin} gets ${gets}.`);
+}

@@ -1,0 +1,205 @@
+import assert from 'node:assert/strict';
+import { NOTES_SERVER } from '../integration/relay/notes.ts';
+import { openApi, recordingApi, type RecordingApi } from '../support/api.ts';
+import type { Agent } from '../support/mcp.ts';
+import { panelIn, type PanelParts } from '../support/panel.ts';
+import { until } from '../support/wait.ts';
+import { scratchWorkspace, type Workspace } from '../support/workspace.ts';
+import { openWindow, serverOf, type EditorWindow } from './harness/window.ts';
+
+const operation = (operationId: string, parameters: object[] = []) => ({
+  operationId,
+  parameters,
+  responses: {},
+});
+
+const describeNotes = (...parameters: object[]) =>
+  openApi(
+    {
+      '/notes': { get: operation('listNotes', parameters), post: operation('addNote') },
+      '/notes/all': { delete: operation('clearNotes') },
+    },
+    {
+      security: [{ client: [] }],
+      components: {
+        securitySchemes: {
+          client: { type: 'oauth2', flows: { clientCredentials: { tokenUrl: '/token', scopes: {} } } },
+        },
+      },
+    },
+  );
+
+describe('the palette, from a URL to a changed description', () => {
+  let api: RecordingApi;
+  let workspace: Workspace;
+  let window: EditorWindow;
+  let panel: PanelParts;
+  let server: Awaited<ReturnType<typeof serverOf>>;
+  let agent: Agent;
+
+  const click = async (text: string, button: string) => (await window.notification(text)).click(button);
+  async function choose(command: string, title: string, item: string) {
+    await window.palette(`Forge: ${command}`);
+    const input = await window.quickInput(title);
+    await input.pick(item);
+    return input;
+  }
+  const tick = async (command: string, title: string, item: string) =>
+    (await choose(command, title, item)).accept();
+  const workshop = () => server.control('workshop.state', {});
+  const sentToChat = (text: string) =>
+    window.page.locator('.interactive-request', { hasText: text }).waitFor();
+  async function configure(change: Parameters<Workspace['edit']>[1]) {
+    workspace.edit('forge.config.json', change);
+    const { changes } = await server.control('review', {});
+    await server.control('trust', { ids: changes.map(({ id }) => id) });
+  }
+
+  before(async function () {
+    api = await recordingApi(({ url, headers }) => {
+      if (url === '/openapi.json') return { json: describeNotes() };
+      if (url === '/token') return { json: { access_token: 'a-granted-token', token_type: 'Bearer' } };
+      if (!url.startsWith('/notes')) return { status: 404 };
+      return { status: headers.authorization === 'Bearer a-granted-token' ? 200 : 401, json: [] };
+    });
+    workspace = scratchWorkspace();
+    window = await openWindow(this, workspace);
+    window.model.script(() => ['Tell me more.']);
+    panel = panelIn(await window.view('forge.panel'));
+  });
+  beforeEach(() => window.tidy());
+
+  it("connects by a service's address with OAuth, and serves its reads", async () => {
+    await window.palette('Forge: Connect My API');
+    await (await window.quickInput('Connect your API')).accept(new URL(api.url).host);
+    await (await window.quickInput('3 operations')).accept();
+    await (await window.quickInput(`to ${api.url}/token`)).accept('my-client');
+    const secret = await window.quickInput("OAuth client's secret");
+    await panel.shows('A secret is missing');
+    await secret.accept('my-client-secret');
+    await (await window.quickInput('Connected')).escape();
+    await panel.root.getByText('A secret is missing').waitFor({ state: 'detached' });
+    await panel.shows('0 of 3 operations covered');
+    const { headers } = api.requests.find(({ url }) => url === '/token')!;
+    assert.equal(headers.authorization, `Basic ${btoa('my-client:my-client-secret')}`);
+
+    await window.palette('Forge: Serve the Read-Only Operations');
+    await (await window.dialog('Serve 1 read-only operation')).click('Serve');
+    await window.notification('1 new tool');
+    server = await serverOf(workspace);
+    agent = await server.connect();
+    assert.equal((await agent.call('list_notes')).outcome, 'ok');
+  });
+
+  it('drafts a write and promotes it, then opens it and tries it', async () => {
+    await tick('Draft Tools', 'Draft a tool for which', 'POST /notes');
+    await click('Drafted 1 candidate', 'Promote…');
+    await (await window.quickInput('Serve which')).accept();
+    await window.notification('Promoted 1 tool');
+    await choose('Open Tool', 'Open which', 'add_note');
+    await until('the file', async () => (await window.activeText()).includes('"name": "add_note"'));
+    await choose('Try a Tool', 'Try which', 'add_note');
+    await panel.shows(`POST ${api.url}/notes`, panel.section('Try a tool'));
+    for (const section of ['Stage', 'Coverage', 'Activity']) {
+      await panel.showOnly();
+      await window.palette(`Forge: Show ${section}`);
+      await panel.section(section).locator('h2 [aria-expanded=true]').waitFor();
+    }
+  });
+
+  it('ends a grant, and answers a question', async () => {
+    const call = agent.call('add_note');
+    await server.control('approvals.approve', { id: (await server.nextApproval()).id, grantMinutes: 5 });
+    await call;
+    await tick('End Timed Grants', 'End which', 'add_note');
+    await window.notification('Ended 1 grant');
+    assert.deepEqual((await server.control('grants.list', {})).grants, []);
+
+    const asked = agent.call('ask_user', { questions: [{ question: 'Which colour?' }] });
+    await panel.shows('Which colour?');
+    await window.palette('Forge: Answer Open Questions');
+    await (await window.quickInput('Which colour?')).accept('Teal');
+    assert.match((await asked).text, /Teal/);
+  });
+
+  it('queues an operation, and takes it off the queue', async () => {
+    await tick('Queue Operations', 'Queue which', 'DELETE /notes/all');
+    await window.notification('Queued 1 operation');
+    assert.equal((await workshop()).queue[0]?.endpoint, '/notes/all');
+    await tick('Remove Operations from the Queue', 'Take which', 'DELETE /notes/all');
+    await until('an empty queue', async () => (await workshop()).queue.length === 0);
+  });
+
+  it('starts, moves, resumes and drops a session', async () => {
+    const stageIs = (stage?: string) =>
+      until(`the stage ${stage}`, async () => (await workshop()).sessions[0]?.stage === stage);
+    await window.palette('Forge: Forge a Tool');
+    await window.page.locator('.interactive-input-part .view-line', { hasText: '/new' }).waitFor();
+    await window.page.keyboard.insertText('DELETE /notes/all');
+    await window.page.keyboard.press('Enter');
+    await stageIs('report');
+    await window.palette('Forge: Go to the Next Stage');
+    await click('is not done', 'Skip It');
+    await stageIs('name-describe');
+    await window.palette('Forge: Go Back One Stage');
+    await stageIs('report');
+    await window.palette('Forge: Resume a Session');
+    await sentToChat('/resume');
+    await window.palette('Forge: Drop a Session');
+    await (await window.dialog('Drop this session?')).click('Drop');
+    await stageIs(undefined);
+  });
+
+  it('sends a tool to be revised, by name or from a failed call', async () => {
+    await window.command('workbench.action.chat.newChat');
+    await choose('Revise a Tool…', 'Revise which', 'add_note');
+    await sentToChat('add_note');
+    await until('its session', async () => (await workshop()).sessions.length === 1);
+    assert.equal((await agent.call('list_notes', { unknown: 1 })).outcome, 'invalid');
+    await window.command('workbench.action.chat.newChat');
+    await choose('Revise a Tool from a Failed Call', 'which failed call', 'list_notes');
+    await sentToChat('call:');
+    const { sessions } = await until('both sessions', async () => {
+      const state = await workshop();
+      return state.sessions.length === 2 && state;
+    });
+    for (const { session } of sessions) await server.control('workshop.drop', { session });
+    await window.command('workbench.action.closeAuxiliaryBar');
+  });
+
+  it('sees a saved description by itself, and takes the drift through a revision to the agent', async () => {
+    workspace.write('api/notes.spec', describeNotes());
+    await configure((config) => (config.api.spec = 'api/notes.spec'));
+    await panel.showOnly('Coverage');
+    const drift = panel.root.getByText('The description has changed under 1 tool.');
+    // The editor starts to watch a file a moment after the config names it.
+    await until('the drift', async () => {
+      workspace.write(
+        'api/notes.spec',
+        describeNotes({ name: 'sort', in: 'query', schema: { type: 'string' } }),
+      );
+      return drift.waitFor({ timeout: 2000 }).then(
+        () => true,
+        () => false,
+      );
+    });
+    await panel.button('Show').click();
+    await panel.shows(/^1 operation$/);
+
+    await window.palette('Forge: Update Drifted Tools');
+    await until('the revision', async () => (await window.activeText()).includes('"sort"'));
+    const offer = await window.notification('Wrote 1 revision');
+    await window.screenshot('drift');
+    await offer.click('Promote…');
+    await (await window.quickInput('Serve which')).accept();
+    await drift.waitFor({ state: 'detached' });
+    assert.equal((await agent.call('list_notes', { sort: 'new' })).outcome, 'ok');
+  });
+
+  it("drafts another server's tools", async () => {
+    await configure((config) => (config.servers = { other: NOTES_SERVER }));
+    await choose("Draft Another MCP Server's Tools", 'which server', 'other');
+    await window.notification(/Drafted \d+ candidates/);
+    assert.ok((await server.control('tools', {})).tools.some(({ api: name }) => name === 'other'));
+  });
+});
