@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { NOTES_SERVER } from '../integration/relay/notes.ts';
+import { NOTES_SERVER, offer } from '../integration/relay/notes.ts';
 import { openApi, recordingApi, type RecordingApi } from '../support/api.ts';
 import type { Agent } from '../support/mcp.ts';
 import { panelIn, type PanelParts } from '../support/panel.ts';
@@ -188,18 +188,19 @@ describe('the palette, from a URL to a changed description', () => {
 
     await window.palette('Forge: Update Drifted Tools');
     await until('the revision', async () => (await window.activeText()).includes('"sort"'));
-    const offer = await window.notification('Wrote 1 revision');
+    const next = await window.notification('Wrote 1 revision');
     await window.screenshot('drift');
-    await offer.click('Promote…');
+    await next.click('Promote…');
     await (await window.quickInput('Serve which')).accept();
     await drift.waitFor({ state: 'detached' });
     assert.equal((await agent.call('list_notes', { sort: 'new' })).outcome, 'ok');
   });
 
   it("drafts another server's tools", async () => {
-    await configure((config) => (config.servers = { other: NOTES_SERVER }));
+    workspace.write('offer.json', offer());
+    await configure((config) => (config.servers = { other: { ...NOTES_SERVER, env: {} } }));
     await choose("Draft Another MCP Server's Tools", 'which server', 'other');
-    await window.notification(/Drafted \d+ candidates/);
+    await window.notification('Drafted 3 candidates');
     assert.ok((await server.control('tools', {})).tools.some(({ api: name }) => name === 'other'));
   });
 });
