@@ -5,10 +5,19 @@ import { LOGGED_LINE_LENGTH, LOGGED_LINES_PER_SECOND, SHOWN_CAUSE_LENGTH } from 
 
 const TELLS_OF_FAILURE = /error|fatal|exception|cannot|not found|missing|usage/i;
 
+/** Gives a function that says how often it was called in this second. */
+export function countPerSecond(): () => number {
+  let [second, calls] = [0, 0];
+  return () => {
+    const now = Math.floor(Date.now() / 1000);
+    [second, calls] = [now, now === second ? calls + 1 : 1];
+    return calls;
+  };
+}
+
 /** What a child prints besides its messages. It goes to the log, and may explain the child's end. */
 export class ChildLog {
-  private second = 0;
-  private written = 0;
+  private readonly thisSecond = countPerSecond();
   private last = '';
   private complaint = '';
 
@@ -24,11 +33,10 @@ export class ChildLog {
   }
 
   write(raw: string): void {
-    const second = Math.floor(Date.now() / 1000);
-    if (second !== this.second) [this.second, this.written] = [second, 0];
-    if (++this.written === LOGGED_LINES_PER_SECOND + 1)
+    const written = this.thisSecond();
+    if (written === LOGGED_LINES_PER_SECOND + 1)
       this.logger.warn(`The server "${this.server}" prints too much to log. Lines are left out.`);
-    if (this.written > LOGGED_LINES_PER_SECOND) return;
+    if (written > LOGGED_LINES_PER_SECOND) return;
 
     this.last = oneLine(this.secrets.scrub(raw), LOGGED_LINE_LENGTH);
     if (TELLS_OF_FAILURE.test(this.last) && !this.last.startsWith('at ')) this.complaint = this.last;

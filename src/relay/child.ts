@@ -6,10 +6,10 @@ import { JSONRPCMessageSchema, type JSONRPCMessage } from '@modelcontextprotocol
 import spawn from 'cross-spawn';
 import { ForgeError, messageOf, systemCodeOf } from '../domain/errors.ts';
 import { oneLine } from '../domain/text.ts';
-import { MAX_REPLY_BYTES, megabytes } from '../upstream/limits.ts';
+import { MAX_REPLY_BYTES, sizeText } from '../upstream/limits.ts';
 import type { ChildLog } from './child-log.ts';
-import { withExactNumbers } from './exact-numbers.ts';
-import { MAX_LOG_LINE_BYTES, STOP_GRACE_MS } from './limits.ts';
+import { markStructuredResult, withExactNumbers } from './exact-numbers.ts';
+import { MAX_LOG_LINE_BYTES, MAX_UNREAD_BYTES, STOP_GRACE_MS } from './limits.ts';
 import { readLines } from './lines.ts';
 import { guardTree, IS_WINDOWS, signalTree } from './process-tree.ts';
 
@@ -43,32 +43,35 @@ export class ChildTransport implements Transport {
       detached: !IS_WINDOWS,
       windowsHide: true,
     });
-    child.on('error', () => {});
+    // On Windows a missing program starts all the same, through cmd.exe, and this comes in place of its exit.
+    child.on('error', (error) => (this.ending ??= `did not start. ${notStarted(command, error).message}`));
     const { pid, stdin, stdout, stderr } = child;
     if (pid === undefined || !stdin || !stdout || !stderr) {
       const emitted: unknown[] = await once(child, 'error');
       throw notStarted(command, emitted[0]);
     }
     this.child = child;
-    this.ended = this.follow(child, pid);
     stdin.on('error', () => {});
-    readLines(stdout, {
-      maxBytes: MAX_REPLY_BYTES,
-      onLine: (line) => this.receive(line),
-      onOverflow: () => {
-        this.ending = `sent a message of more than ${megabytes(MAX_REPLY_BYTES)}, and was stopped.`;
-        signalTree(pid, 'SIGKILL');
-      },
-    });
-    readLines(stderr, {
-      maxBytes: MAX_LOG_LINE_BYTES,
-      onLine: (line) => log.write(line),
-      onOverflow: () => log.write('(a line too long to log)'),
-    });
+    const reading = Promise.allSettled([
+      readLines(stdout, {
+        maxBytes: MAX_REPLY_BYTES,
+        onLine: (line) => this.receive(line),
+        onOverflow: () => this.stop(`sent a message of more than ${sizeText(MAX_REPLY_BYTES)}`),
+      }),
+      readLines(stderr, {
+        maxBytes: MAX_LOG_LINE_BYTES,
+        onLine: (line) => log.write(line),
+        onOverflow: () => log.write('(a line too long to log)'),
+      }),
+    ]);
+    this.ended = this.follow(child, pid, reading);
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.child?.stdin?.write(`${withExactNumbers(JSON.stringify(message))}\n`);
+    const stdin = this.child?.stdin;
+    if (stdin && stdin.writableLength > MAX_UNREAD_BYTES)
+      this.stop(`left ${sizeText(MAX_UNREAD_BYTES)} of messages unread`);
+    else stdin?.write(`${withExactNumbers(JSON.stringify(message))}\n`);
   }
 
   async close(): Promise<void> {
@@ -82,6 +85,11 @@ export class ChildTransport implements Transport {
     timers.forEach(clearTimeout);
   }
 
+  private stop(offence: string): void {
+    this.ending ??= `${offence}, and was stopped.`;
+    if (this.child?.pid !== undefined) signalTree(this.child.pid, 'SIGKILL');
+  }
+
   private receive(line: string): void {
     const message = messageIn(line);
     if (!message) return this.options.log.write(line);
@@ -89,7 +97,7 @@ export class ChildTransport implements Transport {
     this.delivered = this.delivered.then(() => this.onmessage?.(message));
   }
 
-  private async follow(child: ChildProcess, pid: number): Promise<void> {
+  private async follow(child: ChildProcess, pid: number, reading: Promise<unknown>): Promise<void> {
     const guard = guardTree(pid);
     child.once('exit', () => {
       if (!IS_WINDOWS) signalTree(pid, 'SIGKILL');
@@ -98,6 +106,7 @@ export class ChildTransport implements Transport {
       setTimeout(() => child.stdio.forEach((stream) => stream?.destroy()), STOP_GRACE_MS).unref();
     });
     await new Promise((resolve) => child.once('close', resolve));
+    await reading;
     await this.delivered;
     const { lastWords } = this.options.log;
     const how = child.signalCode ? `by ${child.signalCode}` : `with code ${child.exitCode}`;
@@ -109,7 +118,7 @@ export class ChildTransport implements Transport {
 
 function messageIn(line: string): JSONRPCMessage | undefined {
   try {
-    return JSONRPCMessageSchema.parse(JSON.parse(line));
+    return JSONRPCMessageSchema.parse(JSON.parse(markStructuredResult(line)));
   } catch {
     return undefined;
   }

@@ -12,11 +12,12 @@ import type { Logger } from '../domain/logger.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { oneLine } from '../domain/text.ts';
 import { VERSION } from '../domain/version.ts';
-import { ChildLog } from './child-log.ts';
+import { ChildLog, countPerSecond } from './child-log.ts';
 import { ChildTransport } from './child.ts';
 import { markExactNumbers } from './exact-numbers.ts';
-import { HttpTransport, type Network } from './http.ts';
-import { MAX_CALL_MS, MIN_START_MS, SHOWN_CAUSE_LENGTH } from './limits.ts';
+import type { Network } from './fetch.ts';
+import { HttpTransport } from './http.ts';
+import { MAX_CALL_MS, MIN_START_MS, PROGRESS_PER_SECOND, SHOWN_CAUSE_LENGTH } from './limits.ts';
 import { pageSchema, readOffer, type Offer } from './offer.ts';
 
 export interface Surroundings extends Network {
@@ -60,7 +61,7 @@ export class Connection {
     const { root, logger, secrets } = surroundings;
     this.transport =
       'url' in config
-        ? new HttpTransport(config.url, { ...config, baseUrl: config.url }, surroundings)
+        ? new HttpTransport(new URL(config.url), { ...config, baseUrl: config.url }, surroundings)
         : new ChildTransport({ ...config, env, cwd: root, log: new ChildLog(name, logger, secrets) });
     this.client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.listChanged.emit());
     this.closed = new Promise((resolve) => {
@@ -106,13 +107,16 @@ export class Connection {
   /** The result is read loosely, so that a part of an unknown type does not lose the rest. */
   async call(tool: string, args: JsonObject, { signal, onProgress }: CallOptions): Promise<JsonObject> {
     const params = { name: tool, arguments: markExactNumbers(args) };
+    const thisSecond = countPerSecond();
     const result = this.client.request({ method: 'tools/call', params }, jsonObjectSchema, {
       signal,
       timeout: this.config.timeoutMs,
       resetTimeoutOnProgress: true,
       maxTotalTimeout: MAX_CALL_MS,
-      onprogress: ({ message = '', progress, total }) =>
-        onProgress({ message: this.shown(message) || 'The call is running.', done: progress, total }),
+      onprogress: ({ message = '', progress, total }) => {
+        if (thisSecond() > PROGRESS_PER_SECOND) return;
+        onProgress({ message: this.shown(message) || 'The call is running.', done: progress, total });
+      },
     });
     return this.track(result, signal);
   }

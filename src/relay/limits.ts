@@ -17,7 +17,21 @@ export const AWAITED_RESTART_MS = 2000;
 /** A server that has lived this long starts again from the shortest pause. */
 export const STEADY_MS = 10_000;
 
+/** An announced change is looked at after this long, however often it is announced. */
+export const ANNOUNCEMENT_MS = 100;
+/** After this many lines or events from a server, other work gets a turn. */
+export const MESSAGES_PER_TURN = 50;
+/** Of one call. The rest is not passed on. */
+export const PROGRESS_PER_SECOND = 50;
+/** Messages that a child has not yet taken. */
+export const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
+/** Notifications and responses that an HTTP server has not yet taken. */
+export const MAX_OPEN_NOTICES = 200;
+
 export const MAX_OFFERED_TOOLS = 5000;
+/** All the definitions and cursors of one listing together. */
+export const MAX_OFFER_BYTES = 32_000_000;
+export const MAX_DEFINITION_DEPTH = 200;
 export const MAX_PAGES = 1000;
 export const MAX_DEFINITION_BYTES = 500_000;
 export const MAX_CONTENT_PARTS = 1000;

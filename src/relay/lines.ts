@@ -1,4 +1,5 @@
-import type { Readable } from 'node:stream';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { MESSAGES_PER_TURN } from './limits.ts';
 
 const NEWLINE = 0x0a;
 
@@ -9,10 +10,10 @@ interface LineReader {
   onOverflow(): void;
 }
 
-/** Reads a stream by lines, in linear time and bounded memory. */
-export function readLines(stream: Readable, reader: LineReader): void {
+/** Reads a stream by lines, in linear time and bounded memory. A flood of them holds up only its writer. */
+export async function readLines(stream: AsyncIterable<Buffer>, reader: LineReader): Promise<void> {
   let pieces: Buffer[] = [];
-  let size = 0;
+  let [size, lines] = [0, 0];
 
   const add = (piece: Buffer): void => {
     if (size > reader.maxBytes) return;
@@ -27,13 +28,14 @@ export function readLines(stream: Readable, reader: LineReader): void {
     if (line !== '') reader.onLine(line);
   };
 
-  stream.on('data', (chunk: Buffer) => {
+  for await (const chunk of stream) {
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) !== -1; start = end + 1) {
       add(chunk.subarray(start, end));
       endLine();
+      if (++lines % MESSAGES_PER_TURN === 0) await breathe();
     }
     add(chunk.subarray(start));
-  });
-  stream.on('end', endLine);
+  }
+  endLine();
 }

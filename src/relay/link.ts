@@ -6,6 +6,7 @@ import { ForgeError, problemOf } from '../domain/errors.ts';
 import { canonicalJson } from '../domain/json.ts';
 import type { Connection, Surroundings } from './connection.ts';
 import {
+  ANNOUNCEMENT_MS,
   AWAITED_RESTART_MS,
   FIRST_RESTART_MS,
   LONGEST_RESTART_MS,
@@ -39,6 +40,7 @@ export class Link {
   private failures = 0;
   private restartAt = 0;
   private restart?: NodeJS.Timeout;
+  private announcement?: NodeJS.Timeout;
 
   /** The newest listing, however old. */
   latest?: Listing;
@@ -73,7 +75,16 @@ export class Link {
   async close(): Promise<void> {
     this.isClosed = true;
     clearTimeout(this.restart);
+    clearTimeout(this.announcement);
     await this.connection?.close();
+  }
+
+  private heed(): void {
+    this.reusable = undefined;
+    this.announcement ??= setTimeout(() => {
+      this.announcement = undefined;
+      this.refresh();
+    }, ANNOUNCEMENT_MS).unref();
   }
 
   private async read(): Promise<Listing> {
@@ -93,7 +104,7 @@ export class Link {
     const isNews = this.problem !== undefined || namesOf(this.latest) !== namesOf(listing);
     [this.latest, this.problem] = [listing, undefined];
     // A listing that waits its turn may be there because the server has announced a change since.
-    this.reusable = this.queued ? undefined : { listing, askedAt };
+    this.reusable = this.queued || this.announcement ? undefined : { listing, askedAt };
     if (isNews) this.changed.emit();
     return listing;
   }
@@ -113,7 +124,7 @@ export class Link {
     if (this.isClosed) throw new ForgeError('unavailable', `The server "${this.name}" was stopped.`);
 
     const connection = (this.connection = new Connection(this.name, this.config, env, this.options));
-    connection.onListChanged(() => this.refresh());
+    connection.onListChanged(() => this.heed());
     try {
       await connection.open();
     } catch (error) {

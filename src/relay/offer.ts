@@ -2,9 +2,15 @@ import * as z from 'zod';
 import { ForgeError } from '../domain/errors.ts';
 import { canonicalJson, isJsonObject, type JsonObject } from '../domain/json.ts';
 import type { ServerRouting } from '../domain/routing.ts';
-import { oneLine } from '../domain/text.ts';
+import { count, oneLine } from '../domain/text.ts';
 import { jsonSize, mapLeaves } from '../upstream/json.ts';
-import { MAX_DEFINITION_BYTES, MAX_OFFERED_TOOLS, MAX_PAGES } from './limits.ts';
+import {
+  MAX_DEFINITION_BYTES,
+  MAX_DEFINITION_DEPTH,
+  MAX_OFFER_BYTES,
+  MAX_OFFERED_TOOLS,
+  MAX_PAGES,
+} from './limits.ts';
 
 /** The tools that a server listed at one moment. */
 export interface Offer {
@@ -23,27 +29,44 @@ export async function readOffer(
 ): Promise<Offer> {
   const tools = new Map<string, JsonObject>();
   const flaws = new Set<string>();
+  let [listedTools, bytes] = [0, 0];
   const add = (listed: unknown): void => {
     if (!isJsonObject(listed) || typeof listed.name !== 'string' || listed.name === '')
       return void flaws.add('It lists a tool without a name.');
     const shown = oneLine(scrub(listed.name), 100);
-    if (jsonSize(listed, MAX_DEFINITION_BYTES) > MAX_DEFINITION_BYTES)
-      flaws.add(`The definition of "${shown}" is larger than ${MAX_DEFINITION_BYTES / 1000} kB.`);
-    else if (tools.has(listed.name)) flaws.add(`It lists "${shown}" twice. The first is used.`);
+    if (isDeeperThan(MAX_DEFINITION_DEPTH, listed))
+      return void flaws.add(
+        `The definition of "${shown}" is nested more than ${MAX_DEFINITION_DEPTH} levels deep.`,
+      );
+    const size = jsonSize(listed, MAX_DEFINITION_BYTES);
+    if (size > MAX_DEFINITION_BYTES)
+      return void flaws.add(`The definition of "${shown}" is larger than ${MAX_DEFINITION_BYTES / 1000} kB.`);
+    bytes += size;
+    if (tools.has(listed.name)) flaws.add(`It lists "${shown}" twice. The first is used.`);
     else tools.set(listed.name, pinnable(listed, scrub));
   };
 
   const cursors = new Set<string>();
   for (let cursor: string | undefined; ;) {
     const page = await readPage(cursor);
-    if (tools.size + page.tools.length > MAX_OFFERED_TOOLS)
+    if ((listedTools += page.tools.length) > MAX_OFFERED_TOOLS)
       throw new ForgeError('too_large', `It lists more than ${MAX_OFFERED_TOOLS} tools.`);
     page.tools.forEach(add);
+    if ((bytes += page.nextCursor?.length ?? 0) > MAX_OFFER_BYTES)
+      throw new ForgeError('too_large', `Its list of tools is larger than ${MAX_OFFER_BYTES / 1e6} MB.`);
     if (!page.nextCursor) return { tools, flaws: [...flaws] };
     cursor = page.nextCursor;
     if (cursors.has(cursor) || cursors.add(cursor).size >= MAX_PAGES)
-      throw new ForgeError('too_large', 'Its list of tools never ends.');
+      throw new ForgeError(
+        'too_large',
+        `Its list of tools never ends, or has more than ${count(MAX_PAGES, 'page')}.`,
+      );
   }
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }
 
 /** Icons and `_meta` reach no model through Forge, and may differ on every listing. A pin goes into a file, so it holds no secret. */

@@ -1,12 +1,15 @@
 // A server is often a launcher such as npx, whose own child would outlive a signal to the launcher alone.
 import { spawn, type ChildProcess } from 'node:child_process';
+import { join } from 'node:path';
 
 export const IS_WINDOWS = process.platform === 'win32';
 
 /** The child must lead a process group, except on Windows. */
 export function signalTree(pid: number, signal: 'SIGTERM' | 'SIGKILL'): void {
   if (IS_WINDOWS) {
-    spawn('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true }).on('error', () => {});
+    // By its whole path, since Windows would look in the workspace first.
+    const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+    spawn(taskkill, ['/pid', String(pid), '/t', '/f'], { windowsHide: true }).on('error', () => {});
     return;
   }
   try {

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import { readLines } from '../../../src/relay/lines.ts';
 import { changeOf, readOffer } from '../../../src/relay/offer.ts';
 import { executionOf } from '../../../src/relay/result.ts';
@@ -137,9 +136,14 @@ describe("a child's lines", () => {
   it('are the same wherever the chunks end, and one that is too long is dropped whole', async () => {
     const stream = new PassThrough();
     const lines: string[] = [];
-    readLines(stream, { maxBytes: 8, onLine: (line) => lines.push(line), onOverflow: () => lines.push('!') });
+    const reading = readLines(stream, {
+      maxBytes: 8,
+      onLine: (line) => lines.push(line),
+      onOverflow: () => lines.push('!'),
+    });
     for (const byte of Buffer.from('né\r\n\nmuch too long\nlast')) stream.write(Buffer.of(byte));
-    await finished(stream.end());
+    stream.end();
+    await reading;
     assert.deepEqual(lines, ['né', '!', 'last']);
   });
 });
