@@ -23,7 +23,13 @@ export function routeKey({ api, method, endpoint }: Route): string {
 }
 
 /** One way in which the description no longer agrees with a tool. */
-export const driftSchema = z.object({ tool: z.string(), change: z.string(), breaking: z.boolean() });
+export const driftSchema = z.object({
+  tool: z.string(),
+  change: z.string(),
+  breaking: z.boolean(),
+  /** The operation is gone, so no update can help. */
+  removed: z.literal(true).optional(),
+});
 export type Drift = z.infer<typeof driftSchema>;
 
 /** How people and models name an operation, such as `GET /orders/{id}`. */

@@ -15,18 +15,32 @@ export const styleSchema = z.enum([
 ]);
 export type Style = z.infer<typeof styleSchema>;
 
+const writing = {
+  style: styleSchema.optional().describe("How lists and objects are written. The default is OpenAPI's."),
+  explode: z.boolean().optional(),
+  itemStyle: styleSchema.optional().describe('How a list within the list is written. The default is JSON.'),
+  allowReserved: z.boolean().optional(),
+  contentType: z.string().optional().describe('Writes the parameter, field or part in this media type.'),
+};
+
 export const targetSchema = z
   .strictObject({
     in: z
       .enum(['path', 'query', 'header', 'cookie', 'body'])
       .describe('Where in the request the value goes.'),
     name: z.string().optional().describe('Its name there. In the body, no name means the whole body.'),
-    style: styleSchema.optional().describe("How lists and objects are written. The default is OpenAPI's."),
-    explode: z.boolean().optional(),
-    itemStyle: styleSchema.optional().describe('How a list within the list is written. The default is JSON.'),
-    allowReserved: z.boolean().optional(),
-    contentType: z.string().optional().describe('Writes the parameter, field or part in this media type.'),
+    ...writing,
     file: z.boolean().optional().describe('The value is a file object, or a list of them.'),
+    encoding: z
+      .record(z.string(), z.strictObject(writing))
+      .optional()
+      .describe('For a whole body that is a form, how each field is written.'),
+    readOnly: z
+      .array(z.string())
+      .optional()
+      .describe(
+        'Fields inside the value, such as "lines[].id", that are refused unless its schema lists them.',
+      ),
   })
   .describe('Where one value goes in the request, and how it is written.');
 export type Target = z.infer<typeof targetSchema>;

@@ -22,6 +22,8 @@ export interface Description {
   source: string;
   /** Where the description was really read, after links and redirects. */
   location: URL;
+  /** The local files that it was read from, named as `source` is. */
+  files: string[];
   title: string;
   version: Version;
   document: JsonObject;

@@ -110,6 +110,8 @@ export function createDrafter(
   };
 }
 
+const HANDS_OUT_SECRETS = /[/_-](?:token|secret|password|credential|(?:api|private)[_-]?key)s?\/?$/i;
+
 function draftTool(
   name: string,
   entry: Entry,
@@ -131,6 +133,9 @@ function draftTool(
     warnings.push(
       `It goes to another origin, and gets no call until the API's "otherServers" holds ${setting}.`,
     );
+  }
+  if (method === 'GET' && HANDS_OUT_SECRETS.test(endpoint)) {
+    warnings.push('Its reply may hold a credential, and a read needs no approval. If so, raise its "risk".');
   }
   const reply = replyOf(description, operation);
   const tags = tagsOf(operation);

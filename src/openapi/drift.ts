@@ -26,6 +26,7 @@ export function driftOf(tool: HttpTool, fresh: Fresh | undefined, baseline?: str
         tool: tool.name,
         change: `The operation ${oneLine(entryKey(tool.mcpRouting), 200)} was removed.`,
         breaking: true,
+        removed: true,
       },
     ];
   }
@@ -111,9 +112,10 @@ export function updatedTool(current: HttpTool, fresh: Fresh, baseline?: string):
 /** A fixed value that is no longer allowed stays: only the user can choose another, and opening it would widen the tool. */
 function updatedSlot(mine: Slot, { theirs, changes, isEdited }: Comparison): Slot | undefined {
   if (!theirs) return changes.presence?.length ? undefined : mine;
+  const { target } = changes.encoding?.length ? theirs : mine;
   return {
     ...mine,
-    target: changes.encoding?.length ? theirs.target : mine.target,
+    target: changes.schema?.length ? compact({ ...target, readOnly: theirs.target.readOnly }) : target,
     need: changes.need?.length ? theirs.need : mine.need,
     schema: changes.schema?.length ? mergedSchema(mine.schema, theirs.schema, isEdited) : mine.schema,
   };

@@ -29,6 +29,7 @@ export const MAX_EXAMPLE_LENGTH = 200;
 /** Of one argument, so many read-only fields are recorded, to be refused. */
 export const MAX_READ_ONLY_FIELDS = 100;
 
+export const MAX_TITLE_LENGTH = 200;
 export const MAX_SUMMARY_LENGTH = 200;
 export const MAX_TOOL_DESCRIPTION_LENGTH = 1000;
 export const MAX_DETAILS_LENGTH = 4000;

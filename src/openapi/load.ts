@@ -17,7 +17,7 @@ import { readEntries } from './read/entries.ts';
 import { parseDocument } from './read/parse.ts';
 import { recognise } from './read/recognise.ts';
 import { References } from './read/references.ts';
-import { locate, readSource, tooLarge, type Source } from './read/sources.ts';
+import { isWebAddress, locate, readSource, tooLarge, type Source } from './read/sources.ts';
 import { objectOf } from './values.ts';
 
 export type { Description, Download };
@@ -38,11 +38,12 @@ export async function descriptionFrom(main: Source, options: LoadOptions): Promi
   const { value: document, version, diagnostics: ofSyntax } = recognise(main.text, main.name);
   const references = new References(main.location.href);
   const referred = references.add(main.location.href, document, main.name);
-  const ofFiles = referred.length > 0 ? await readReferred(referred, main, references, options) : [];
+  const { files, diagnostics: ofFiles } = await readReferred(referred, main, references, options);
   const { entries, diagnostics: ofPaths } = readEntries(document, references, main.name);
   return {
     source: main.name,
     location: main.location,
+    files: [main.name, ...files].filter((name) => !isWebAddress(name)),
     title: plainLine(objectOf(document.info).title, MAX_SUMMARY_LENGTH) || 'Untitled API',
     version,
     document,
@@ -70,11 +71,13 @@ async function readReferred(
   main: Source,
   references: References,
   options: LoadOptions,
-): Promise<Diagnostic[]> {
+): Promise<{ files: string[]; diagnostics: Diagnostic[] }> {
+  const files: string[] = [];
+  const diagnostics: Diagnostic[] = [];
+  if (first.length === 0) return { files, diagnostics };
   const check = await boundaryOf(main.location, options.root, options.allowRefs ?? []);
   const limit = pLimit(PARALLEL_READS);
   const seen = new Set([main.location.href]);
-  const diagnostics: Diagnostic[] = [];
   const end = Date.now() + MAX_READING_MS;
   let [room, values] = [MAX_DESCRIPTION_BYTES - main.size, main.values];
   const refusal = (): ForgeError | undefined => {
@@ -101,6 +104,7 @@ async function readReferred(
       await check(source.location, from.location);
       [room, values] = [room - source.size, values + source.values];
       if (values > MAX_DESCRIPTION_VALUES) throw tooLarge(main.name);
+      files.push(source.name);
       const parsed = parseDocument(source.text, source.name);
       diagnostics.push(...parsed.diagnostics);
       return { source, urls: references.add(url, parsed.value, source.name, source.location.href) };
@@ -121,5 +125,5 @@ async function readReferred(
     if (room < 0 || values > MAX_DESCRIPTION_VALUES) throw tooLarge(main.name);
     wave = results.filter((result) => result !== undefined);
   }
-  return diagnostics;
+  return { files: files.sort(), diagnostics };
 }

@@ -1,17 +1,18 @@
-const MB = 1024 * 1024;
+const MIB = 1024 * 1024;
 
 /** A reply's body, as it arrives and again once it is decompressed. */
-export const MAX_REPLY_BYTES = 32 * MB;
-export const MAX_DOWNLOAD_BYTES = 256 * MB;
+export const MAX_REPLY_BYTES = 32 * MIB;
+/** A description, which may have as many. */
+export const MAX_DOWNLOAD_BYTES = 200_000_000;
 /** All the replies that are arriving, together. Past it the largest is dropped. */
-export const MAX_ARRIVING_BYTES = 256 * MB;
+export const MAX_ARRIVING_BYTES = 256 * MIB;
 /** The large replies of one tool that wait for a worker, together. */
-export const MAX_WAITING_BYTES = 128 * MB;
+export const MAX_WAITING_BYTES = 128 * MIB;
 /** Up to this size a reply never waits for a larger one, and is never dropped to make room. */
-export const SMALL_REPLY_BYTES = MB / 2;
+export const SMALL_REPLY_BYTES = MIB / 2;
 /** Chunks and interim replies. Each costs time, however small it is. */
 export const MAX_REPLY_PIECES = 100_000;
-export const MAX_TOKEN_REPLY_BYTES = MB;
+export const MAX_TOKEN_REPLY_BYTES = MIB;
 export const MAX_TOKEN_LENGTH = 32_768;
 export const MAX_REPLY_DEPTH = 500;
 /** Parsed JSON costs memory by the value, not by the byte. */
@@ -24,11 +25,11 @@ export const DOWNLOAD_TIMEOUT_MS = 60_000;
 export const SHORTEST_UNMISTAKABLE_SECRET = 12;
 
 /** All the files of one call together. */
-export const MAX_UPLOAD_BYTES = 10 * MB;
+export const MAX_UPLOAD_BYTES = 10 * MIB;
 export const MAX_URL_LENGTH = 65_536;
 
 /** Binary replies that were saved. Past either limit the oldest go. */
-export const MAX_SAVED_BYTES = 512 * MB;
+export const MAX_SAVED_BYTES = 512 * MIB;
 export const MAX_SAVED_FILES = 200;
 
 export const MAX_EXPRESSION_LENGTH = 4000;
@@ -39,6 +40,6 @@ export const EXPRESSION_WORK_PER_BYTE = 6;
 export const MAX_EXPRESSION_ITEMS = 2_000_000;
 export const MAX_EXPRESSION_BYTES = MAX_REPLY_BYTES;
 
-export function megabytes(bytes: number): string {
-  return `${bytes / MB} MB`;
+export function sizeText(bytes: number): string {
+  return bytes % MIB === 0 ? `${bytes / MIB} MiB` : `${bytes / 1e6} MB`;
 }

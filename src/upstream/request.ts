@@ -2,6 +2,7 @@ import { isLosslessNumber } from 'lossless-json';
 import type { ApiConfig } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { isJsonObject, jsonObjectSchema, type JsonObject } from '../domain/json.ts';
+import { isMultipartType } from '../domain/media-type.ts';
 import type { Target } from '../domain/routing.ts';
 import { count } from '../domain/text.ts';
 import { inputSchemaOf, type HttpTool } from '../domain/tool.ts';
@@ -9,7 +10,7 @@ import { slotsOf } from './auth/slots.ts';
 import { expressionProblem } from './jmespath.ts';
 import { mapLeaves } from './json.ts';
 import { MAX_URL_LENGTH } from './limits.ts';
-import { isMultipartType } from '../domain/media-type.ts';
+import { refuseReadOnlyFields, withIntegersPastRecursion } from './request/against-schema.ts';
 import { buildBody } from './request/body.ts';
 import { encodeCookieValue } from './request/encoding.ts';
 import { Uploads } from './request/files.ts';
@@ -81,18 +82,23 @@ export function buildRequest(
 }
 
 function placeValues(tool: HttpTool, values: JsonObject): Record<Target['in'], Placed[]> {
-  const { paramMap = {}, fixed = [] } = tool.mcpRouting;
-  const { required } = inputSchemaOf(tool);
+  const { paramMap = {}, fixed = [], body } = tool.mcpRouting;
+  const { properties, required } = inputSchemaOf(tool);
   const places: Record<Target['in'], Placed[]> = { path: [], query: [], header: [], cookie: [], body: [] };
   for (const target of fixed) places[target.in].push({ target, name: nameOf(target), value: target.value });
   for (const [argument, target] of Object.entries(paramMap)) {
-    const value = Object.hasOwn(values, argument) ? values[argument] : undefined;
-    if (value === undefined) continue;
-    if (value === null && target.in !== 'body' && !(Array.isArray(required) && required.includes(argument)))
-      continue;
+    const given = Object.hasOwn(values, argument) ? values[argument] : undefined;
+    if (given === undefined) continue;
+    const isRequired = [required, body?.needs].some(
+      (names) => Array.isArray(names) && names.includes(argument),
+    );
+    if (given === null && target.in !== 'body' && !isRequired) continue;
     const name = nameOf(target, argument);
     if (fixed.some((one) => isSamePlace(one, nameOf(one), target, name))) continue;
-    places[target.in].push({ target, name, value, argument });
+    const schema = isJsonObject(properties) ? properties[argument] : undefined;
+    const placed = { target, name, value: withIntegersPastRecursion(given, schema), argument, isRequired };
+    refuseReadOnlyFields(placed, schema);
+    places[target.in].push(placed);
   }
   return places;
 }

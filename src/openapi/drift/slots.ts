@@ -55,6 +55,7 @@ export function encodingOf({
   allowReserved = false,
   contentType,
   file = false,
+  encoding,
 }: Target): JsonObject {
   const actual = style ?? (place === 'path' || place === 'header' ? 'simple' : 'form');
   return {
@@ -64,5 +65,6 @@ export function encodingOf({
     allowReserved,
     contentType,
     file,
+    encoding,
   };
 }

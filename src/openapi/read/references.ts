@@ -159,7 +159,7 @@ export class References {
 function referenceLoop({ $ref }: Reference): ForgeError {
   return new ForgeError(
     'invalid',
-    `The reference "${oneLine($ref, 200)}" is part of a loop that never ends.`,
+    `The reference "${oneLine($ref, 200)}" is part of a loop that never ends, or of a chain of more than ${MAX_REFERENCE_CHAIN}.`,
     {
       fix: 'Make one of its references point at a definition.',
     },

@@ -6,7 +6,7 @@ import type { Description, Entry } from '../description.ts';
 import { MAX_PARAMETERS, MAX_SCHEMA_BYTES, WRITE_BY_HAND } from '../limits.ts';
 import { fitSchema, type Fitted } from '../schema/fit.ts';
 import type { SchemaReader } from '../schema/reader.ts';
-import { compact, textsOf } from '../values.ts';
+import { compact } from '../values.ts';
 import { nameArguments } from './argument-names.ts';
 import { bodyInputs } from './body.ts';
 import type { Input } from './declared.ts';
@@ -44,7 +44,12 @@ export function draftArguments(
     return {
       inputSchema: fitted.schema,
       routing: {
-        paramMap: Object.fromEntries(Array.from(named, ([name, { target }]) => [name, compact(target)])),
+        paramMap: Object.fromEntries(
+          Array.from(named, ([name, { target }]) => [
+            name,
+            compact({ ...target, readOnly: fitted.omitted.get(name) }),
+          ]),
+        ),
         fixed: parameters.fixed.length > 0 ? parameters.fixed : undefined,
         body:
           body &&
@@ -56,12 +61,7 @@ export function draftArguments(
       },
       hint: body?.hint,
       repairs: fitted.repairs,
-      warnings: [
-        ...request.warnings,
-        ...parameters.warnings,
-        ...textsOf(body?.warning),
-        ...loosenedWarning(fitted),
-      ],
+      warnings: [...request.warnings, ...parameters.warnings, ...loosenedWarning(fitted)],
     };
   }
   throw new ForgeError(

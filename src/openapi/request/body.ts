@@ -9,7 +9,7 @@ import { isList, isUntyped, listsProperties, type Shape } from '../schema/shape.
 import { objectOf, textOf } from '../values.ts';
 import type { Body, Input } from './declared.ts';
 import { FileParts, fileShape, typesToChooseFrom } from './files.ts';
-import { formField } from './form-field.ts';
+import { formEncoding, formField } from './form-field.ts';
 import { withSubtypes } from './subtypes.ts';
 import { textShape } from './text-shape.ts';
 
@@ -20,11 +20,7 @@ export interface BodyInputs {
   asOne?: Input;
   /** What the model should know that no argument's schema says. */
   hint?: string;
-  warning?: string;
 }
-
-const ENCODINGS_LOST =
-  'The body is one argument, so its "encoding" is not applied: a list repeats its field, and an object is JSON.';
 
 export function bodyInputs(body: Body, description: Description, reader: SchemaReader): BodyInputs {
   const offered = chooseType(body, reader);
@@ -54,7 +50,10 @@ export function bodyInputs(body: Body, description: Description, reader: SchemaR
   const withFiles = kind === 'multipart' ? new FileParts(reader, false).form(shape) : undefined;
   const asOne = whole(
     { ...(withFiles ?? shape), notes: { ...shape.notes, description: prose } },
-    { file: withFiles && true },
+    {
+      file: withFiles && true,
+      encoding: kind === 'json' ? undefined : formEncoding(objectOf(media.encoding)),
+    },
     body.required &&
       !(admitsEmptyObject(shape) && (branches.length === 0 || branches.some(admitsEmptyObject))),
   );
@@ -62,10 +61,7 @@ export function bodyInputs(body: Body, description: Description, reader: SchemaR
     [...branch.properties.keys()].some((name) => !shape.properties.has(name)),
   );
   if (isAlwaysEmpty(shape)) return { contentType, inputs: [] };
-  if (!listsProperties(shape) || isUnion) {
-    const hasEncodings = kind !== 'json' && Object.keys(objectOf(media.encoding)).length > 0;
-    return { contentType, inputs: [asOne], warning: hasEncodings ? ENCODINGS_LOST : undefined };
-  }
+  if (!listsProperties(shape) || isUnion) return { contentType, inputs: [asOne] };
 
   const required = new Set(shape.required);
   const names = new Set([...shape.properties.keys(), ...required]);

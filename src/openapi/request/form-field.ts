@@ -4,7 +4,7 @@ import type { Description } from '../description.ts';
 import { isMediaType, kindOf, type MediaKind } from '../media.ts';
 import type { SchemaReader } from '../schema/reader.ts';
 import { isList, listsProperties, type Shape } from '../schema/shape.ts';
-import { textOf } from '../values.ts';
+import { compact, objectOf, textOf } from '../values.ts';
 import { FileParts, typesToChooseFrom } from './files.ts';
 import { writingOf } from './read.ts';
 import { textShape } from './text-shape.ts';
@@ -33,4 +33,15 @@ export function formField(
     shape: isXml ? textShape(field, field.notes.description, contentType) : field,
     target: { ...writingOf(encoding, 'body'), contentType },
   };
+}
+
+/** How the fields of a form are written when the whole of it is one argument. */
+export function formEncoding(encodings: JsonObject): Target['encoding'] {
+  const written = Object.entries(encodings).flatMap(([name, stated]) => {
+    const encoding = objectOf(stated);
+    const contentType = typesToChooseFrom(textOf(encoding.contentType)?.split(',') ?? []);
+    const writing = compact({ ...writingOf(encoding, 'body'), contentType });
+    return Object.keys(writing).length > 0 ? [[name, writing] as const] : [];
+  });
+  return written.length > 0 ? Object.fromEntries(written) : undefined;
 }

@@ -10,6 +10,8 @@ export interface Fitted {
   repairs: string[];
   /** Those after which Forge checks less than the description asks. */
   loosened: string[];
+  /** For each argument, the fields inside it that were left out. */
+  omitted: ReadonlyMap<string, string[]>;
 }
 
 /** From everything down to bare types. Inner prose and depth go first, the arguments' own prose last. */
@@ -48,7 +50,8 @@ export function fitSchema(
         text: `pruned prose and depth to stay within ${MAX_SCHEMA_BYTES / 1000} kB`,
       });
     const textsOf = (some: typeof made): string[] => [...new Set(some.map(({ text }) => text))];
-    return { schema, repairs: textsOf(made), loosened: textsOf(made.filter(({ loosens }) => loosens)) };
+    const loosened = textsOf(made.filter(({ loosens }) => loosens));
+    return { schema, repairs: textsOf(made), loosened, omitted: writer.omitted };
   }
   return undefined;
 }

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
-import { MAX_EXAMPLE_LENGTH, MAX_SCHEMA_BYTES } from '../limits.ts';
-import { plainText, sentences } from '../prose.ts';
+import { MAX_EXAMPLE_LENGTH, MAX_READ_ONLY_FIELDS, MAX_TITLE_LENGTH, MAX_SCHEMA_BYTES } from '../limits.ts';
+import { plainLine, plainText, sentences } from '../prose.ts';
 import type { SchemaReader } from './reader.ts';
 import { fitsType, type Repair } from './rule.ts';
 import type { Shape } from './shape.ts';
@@ -23,6 +23,13 @@ interface Surroundings {
   hasProperties: boolean;
 }
 
+/** A schema whose inside is being written. */
+interface Ancestor {
+  identity: object | undefined;
+  place: string;
+  schema: JsonObject;
+}
+
 const ALONE: Surroundings = { omitted: new Set(), hasProperties: false };
 const RECURSION: Repair = { change: 'ended the recursion in an open schema' };
 const TOO_DEEP: Repair = { change: 'left open to keep the schema small' };
@@ -35,10 +42,12 @@ const OPENED: Repair = { change: 'allowed the properties that a union adds' };
 export class SchemaWriter {
   /** Each repair with the first place where it was made. */
   readonly repairs = new Map<Repair, string>();
+  /** For each outermost place, the fields inside it that were left out, such as `lines[].id`. */
+  readonly omitted = new Map<string, string[]>();
   readonly #reader: SchemaReader;
   readonly #detail: Detail;
   readonly #omit: Omitted | undefined;
-  readonly #ancestors: (object | undefined)[] = [];
+  readonly #ancestors: Ancestor[] = [];
   /** Never more than was really written. */
   #bytes = 0;
 
@@ -58,17 +67,20 @@ export class SchemaWriter {
     if (listed > MAX_SCHEMA_BYTES && listed <= this.#detail.enumValues) this.#bytes += listed;
     if (this.isOverLimit) return {};
     for (const repair of shape.repairs) this.#report(repair, place);
-    const schema = { ...this.#valueRules(shape, place), ...this.#prose(shape) };
+    const schema: JsonObject = { ...this.#valueRules(shape, place), ...this.#prose(shape) };
     this.#bytes += JSON.stringify(schema).length;
 
     const hasInside =
       shape.properties.size + shape.unions.length > 0 ||
       isJsonObject(shape.items ?? shape.additionalProperties);
-    const isRecursion = this.#repeats(shape);
-    if (isRecursion || this.#ancestors.length >= this.#detail.depth) {
-      if (hasInside) this.#report(isRecursion ? RECURSION : TOO_DEEP, place);
+    const repeated = this.#repeated(shape);
+    if (repeated || this.#ancestors.length >= this.#detail.depth) {
+      if (hasInside) this.#report(repeated ? RECURSION : TOO_DEEP, place);
+      // The shared title tells a model, and the request's builder, what the open schema holds.
+      if (hasInside && repeated)
+        schema.title = repeated.schema.title = plainLine(repeated.place, MAX_TITLE_LENGTH);
     } else {
-      this.#ancestors.push(shape.identity);
+      this.#ancestors.push({ identity: shape.identity, place, schema });
       Object.assign(schema, this.#inside(shape, place, around));
       this.#ancestors.pop();
     }
@@ -80,9 +92,9 @@ export class SchemaWriter {
   }
 
   /** A list or a map gets one more turn, so that the recursion ends in the object that it holds. */
-  #repeats({ identity, properties, unions }: Shape): boolean {
-    const turns = this.#ancestors.filter((one) => one !== undefined && one === identity).length;
-    return turns > (properties.size + unions.length > 0 ? 0 : 1);
+  #repeated({ identity, properties, unions }: Shape): Ancestor | undefined {
+    const turns = this.#ancestors.filter((one) => identity !== undefined && one.identity === identity);
+    return turns.length > (properties.size + unions.length > 0 ? 0 : 1) ? turns.at(-1) : undefined;
   }
 
   #valueRules(shape: Shape, place: string): JsonObject {
@@ -125,6 +137,7 @@ export class SchemaWriter {
   #inside(shape: Shape, place: string, around: Surroundings): JsonObject {
     const schema: JsonObject = {};
     const omitted = new Set([...around.omitted, ...this.#omittedNames(shape)]);
+    this.#noteOmitted(omitted, place);
     const properties = [...shape.properties].filter(([name]) => !omitted.has(name));
     if (properties.length > 0) schema.properties = this.#writeEach(properties, place);
     if (shape.patternProperties.size > 0)
@@ -187,6 +200,16 @@ export class SchemaWriter {
     const omit = this.#omit;
     if (omit === undefined) return [];
     return [...properties.keys()].filter((name) => this.#reader.shapeOf(properties.get(name)).notes[omit]);
+  }
+
+  #noteOmitted(names: ReadonlySet<string>, place: string): void {
+    const outermost = this.#ancestors[0]?.place ?? place;
+    for (const name of names) {
+      const paths = this.omitted.get(outermost) ?? [];
+      if (paths.length >= MAX_READ_ONLY_FIELDS) return;
+      const path = `${place}.${name}`.slice(outermost.length).replace(/^\./, '');
+      if (!paths.includes(path)) this.omitted.set(outermost, [...paths, path]);
+    }
   }
 
   #report(repair: Repair, place: string): void {

@@ -104,7 +104,9 @@ export class Credentials {
       });
     } catch (error) {
       const { code, message, fix } = explainFailure(error, origin).problem;
-      throw new ForgeError(code, `No token could be fetched. ${message}`, { fix });
+      throw new ForgeError(code, `No token could be fetched. ${message}`, {
+        fix: code === 'too_large' ? 'Check the address in the API\'s "auth".' : fix,
+      });
     }
   }
 }

@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { isPem, type ApiConfig } from '../../domain/config.ts';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
-import { decodeText } from '../../workspace/text.ts';
+import { readText } from '../../workspace/text.ts';
 import { proxyFor, type Environment } from '../../workspace/proxy.ts';
 
 export type TlsFiles = NonNullable<ApiConfig['tls']>;
@@ -31,8 +30,11 @@ export function createDispatcher(origin: string, tls: TlsFiles | undefined, env:
 }
 
 function secureContextOf({ ca, cert, key }: TlsFiles, env: Environment): SecureContext {
-  const read = (path: string | undefined): string | undefined =>
-    path && (isPem(path) ? path : decodeText(readFileSync(path)));
+  const read = (path: string | undefined): string | undefined => {
+    const text = path && (isPem(path) ? path : readText(path));
+    if (path && text === undefined) throw new Error(`${path} does not exist`);
+    return text;
+  };
   try {
     const authority = read(ca);
     if (authority?.includes('-----BEGIN') === false) throw new Error('"ca" holds no PEM certificate');

@@ -1,11 +1,11 @@
 import { ForgeError } from '../../domain/errors.ts';
-import { MAX_ARRIVING_BYTES, megabytes, SMALL_REPLY_BYTES } from '../limits.ts';
+import { MAX_ARRIVING_BYTES, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
 
 /** Of the whole process, since its memory is what they share. */
 const large = new Set<Intake>();
 
 export function tooLarge(maxBytes: number): ForgeError {
-  return new ForgeError('too_large', `The reply is larger than ${megabytes(maxBytes)}, so it was dropped.`, {
+  return new ForgeError('too_large', `The reply is larger than ${sizeText(maxBytes)}, so it was dropped.`, {
     fix: 'Ask for less at a time.',
   });
 }
@@ -52,7 +52,7 @@ export class Intake {
   private makeRoom(): void {
     const all = [...large.add(this)];
     if (all.reduce((total, { size }) => total + size, 0) <= MAX_ARRIVING_BYTES) return;
-    const message = `The replies that are arriving hold more than ${megabytes(MAX_ARRIVING_BYTES)} together. This one was the largest, so it was dropped.`;
+    const message = `The replies that are arriving hold more than ${sizeText(MAX_ARRIVING_BYTES)} together. This one was the largest, so it was dropped.`;
     all
       .reduce((largest, one) => (one.size > largest.size ? one : largest))
       .drop(new ForgeError('too_large', message, { fix: 'Ask for less at a time.' }));

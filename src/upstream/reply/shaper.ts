@@ -2,7 +2,7 @@ import { ForgeError } from '../../domain/errors.ts';
 import type { Secrets } from '../../domain/secrets.ts';
 import { briefly, charge } from '../../worker/brief.ts';
 import { Workers } from '../../worker/workers.ts';
-import { MAX_WAITING_BYTES, megabytes } from '../limits.ts';
+import { MAX_WAITING_BYTES, sizeText } from '../limits.ts';
 import type { TASKS } from './shape-tasks.ts';
 import { scrubBytes, shapeBody, shapeInLayout } from './shape.ts';
 import type { Scrub, Scrubbed, Shaped, Shaping } from './shape.ts';
@@ -56,7 +56,7 @@ export class Shaper {
     if (result) return result;
     try {
       if (this.addWaiting(size) > MAX_WAITING_BYTES) {
-        const message = `More than ${megabytes(MAX_WAITING_BYTES)} of this tool's replies are waiting to be read.`;
+        const message = `More than ${sizeText(MAX_WAITING_BYTES)} of this tool's replies are waiting to be read.`;
         throw new ForgeError('too_large', message, { fix: 'Ask for less at a time.' });
       }
       return await inWorker(this.secrets.masked());

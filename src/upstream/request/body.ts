@@ -17,7 +17,7 @@ import { bytesOf, isFile, looksLikeFile, typeOfUpload, type Uploads } from './fi
 import { multipartBody } from './multipart.ts';
 import { refuse, type Body, type Placed } from './prepared.ts';
 import { checkSpreadKeys } from './spread-keys.ts';
-import { isStyled, joinPairs, queryPairs, spreadsKeys, type Pair } from './styles.ts';
+import { isRequiredButEmpty, isStyled, joinPairs, queryPairs, spreadsKeys, type Pair } from './styles.ts';
 
 export function buildBody(tool: HttpTool, values: readonly Placed[], uploads: Uploads): Body | undefined {
   const { contentType = JSON_TYPE, required = false, needs = [] } = tool.mcpRouting.body ?? {};
@@ -105,16 +105,23 @@ function inUtf8(contentType: string): string {
 
 /** The fields that one value gives a form: itself, or each of its own if it is the whole body. */
 function fieldsOf(tool: HttpTool, placed: Placed): Placed[] {
-  const { target, value } = placed;
+  const { argument, target, value } = placed;
   if (target.name !== undefined) {
     if (!target.file && isStyled(target) && spreadsKeys(placed)) checkSpreadKeys(tool, placed, []);
     return [placed];
   }
   if (!isRecord(value)) throw refuse(placed, 'must be an object, with one key for each field of the form.');
   checkSpreadKeys(tool, placed, []);
-  return Object.entries(value).map(([key, item]) => {
+  const { encoding = {} } = target;
+  return Object.entries(value).flatMap(([key, item]) => {
     const file = [item].flat().some(target.file ? isFile : looksLikeFile);
-    return { ...placed, name: key, value: item, target: { ...target, file } };
+    const writing = Object.hasOwn(encoding, key) ? encoding[key] : undefined;
+    return fieldsOf(tool, {
+      argument,
+      name: key,
+      value: item,
+      target: { ...target, ...writing, name: key, file },
+    });
   });
 }
 
@@ -124,5 +131,6 @@ function formPairs(field: Placed, uploads: Uploads): Pair[] {
     return [value].flat().map((file) => [name, encodeBytes(bytesOf(uploads.read(file, field)))]);
   }
   if (isStyled(target) || isJsonType(target.contentType ?? '')) return queryPairs(field);
+  if (isRequiredButEmpty(field)) return [[name, '']];
   return [value].flat().map((item) => [name, encodeStrictly(textOfValue(item))]);
 }

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import mime from 'mime/lite';
 import * as z from 'zod';
 import { isRecord } from '../json.ts';
-import { MAX_UPLOAD_BYTES, megabytes } from '../limits.ts';
+import { MAX_UPLOAD_BYTES, sizeText } from '../limits.ts';
 import { BYTES_TYPE, essenceOf, isConcreteType } from '../../domain/media-type.ts';
 import { wellFormed } from './encoding.ts';
 import { refuse, type Placed } from './prepared.ts';
@@ -72,7 +72,7 @@ export class Uploads {
     }
     this.bytesLeft -= Buffer.byteLength(content);
     if (this.bytesLeft < 0) {
-      throw refuse(placed, `is too large: one call may upload ${megabytes(MAX_UPLOAD_BYTES)}.`);
+      throw refuse(placed, `is too large: one call may upload ${sizeText(MAX_UPLOAD_BYTES)}.`);
     }
     return { content, filename, contentType };
   }

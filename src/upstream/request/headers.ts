@@ -51,7 +51,7 @@ export function parameterHeaders(values: readonly Placed[], configured: HeaderMa
     if (placed.argument !== undefined && Object.hasOwn(configured, name) && configured[name] !== value) {
       throw refuse(placed, `cannot change the header "${placed.name}", which the API's settings fix.`);
     }
-    if (value !== '' || typeof placed.value === 'string') headers[name] = value;
+    if (value !== '' || typeof placed.value === 'string' || placed.isRequired) headers[name] = value;
   }
   return headers;
 }

@@ -27,6 +27,8 @@ export interface Placed {
   readonly name: string;
   /** Absent for a fixed value. */
   readonly argument?: string;
+  /** The request is wrong without it. */
+  readonly isRequired?: boolean;
 }
 
 /** Outside the body, a target without a name bears its argument's. */

@@ -1,7 +1,8 @@
-import { isJsonObject, type JsonObject } from '../../domain/json.ts';
+import { isJsonObject } from '../../domain/json.ts';
 import { didYouMean, oneLine } from '../../domain/text.ts';
 import { inputSchemaOf, type HttpTool } from '../../domain/tool.ts';
 import { isRecord } from '../json.ts';
+import { branchesOf } from './against-schema.ts';
 import { refuse, type Placed } from './prepared.ts';
 
 /** Rails, Laravel and Express middleware take this key as the request's method. */
@@ -43,11 +44,6 @@ function keysOf(schema: unknown): { listed: string[]; isOpen: boolean } {
     (one) => Boolean(one.additionalProperties) || Boolean(one.patternProperties),
   );
   return { listed, isOpen: listed.length === 0 || allowsMore };
-}
-
-function branchesOf(schema: unknown): JsonObject[] {
-  if (!isJsonObject(schema)) return [];
-  return [schema, ...[schema.allOf, schema.anyOf, schema.oneOf].flat().flatMap(branchesOf)];
 }
 
 function collide(key: string, name: string): boolean {

@@ -70,10 +70,16 @@ export function spreadsKeys({ target, value }: Placed): boolean {
   );
 }
 
+/** RFC 6570 leaves an empty list out. Where the API requires it, OpenAPI's `name=` says that it is empty. */
+export function isRequiredButEmpty({ isRequired = false, value }: Placed): boolean {
+  return isRequired && Array.isArray(value) && value.length === 0;
+}
+
 /** The styles `form`, `deepObject` and the delimited ones: pairs, for a query, a form or a cookie. */
 export function expandPairs(placed: Placed, encode: Encode): Pair[] {
   const { name, target } = placed;
   const value = contentOf(placed);
+  if (isRequiredButEmpty(placed) && target.contentType === undefined) return [[name, '']];
   if (target.style === 'deepObject') return bracketed(name, value, encode);
   if (isRecord(value) && explodes(target)) return spread(value, encode);
   const items = flatten(value, encode, target.itemStyle);

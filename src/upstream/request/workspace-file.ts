@@ -1,11 +1,10 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, relative, resolve, sep } from 'node:path';
-import ignore from 'ignore';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { join, relative, resolve, sep } from 'node:path';
 import { ForgeError, systemCodeOf } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
+import { isGitIgnored } from '../../workspace/git-ignore.ts';
 import { isInside } from '../../workspace/layout.ts';
-import { readText } from '../../workspace/text.ts';
-import { MAX_UPLOAD_BYTES, megabytes } from '../limits.ts';
+import { MAX_UPLOAD_BYTES, sizeText } from '../limits.ts';
 
 /** Reads a file to upload. Hidden and git-ignored files are where secrets live, so neither is ever read. */
 export function readWorkspaceFile(root: string, path: string): Buffer {
@@ -18,6 +17,8 @@ export function readWorkspaceFile(root: string, path: string): Buffer {
       if (file === realRoot) throw refusal('it is not a file');
       const names = relative(realRoot, file).split(sep);
       if (names.some((name) => name.startsWith('.'))) throw refusal('it is hidden');
+      // On Windows that names a stream inside a file, and slips past the rules for the file.
+      if (sep === '\\' && names.some((name) => name.includes(':'))) throw refusal('it is not a file');
       if (isGitIgnored(realRoot, file)) throw refusal('git ignores it');
     };
     // The name is checked before the disk is asked, so that a refusal does not tell what exists elsewhere.
@@ -28,56 +29,11 @@ export function readWorkspaceFile(root: string, path: string): Buffer {
     if (real !== named) check(real);
     const stats = statSync(real);
     if (!stats.isFile()) throw refusal('it is not a file');
-    if (stats.size > MAX_UPLOAD_BYTES) throw refusal(`it is larger than ${megabytes(MAX_UPLOAD_BYTES)}`);
+    if (stats.size > MAX_UPLOAD_BYTES) throw refusal(`it is larger than ${sizeText(MAX_UPLOAD_BYTES)}`);
     return readFileSync(real);
   } catch (error) {
     const code = systemCodeOf(error);
     if (code === undefined) throw error;
     throw refusal(code === 'ENOENT' ? 'the workspace has no such file' : `it cannot be read (${code})`);
   }
-}
-
-interface Rules {
-  readonly folder: string;
-  readonly patterns: ReturnType<typeof ignore>;
-}
-
-/** As git decides: the deepest rule that matches wins, and nothing in an ignored folder comes back. */
-function isGitIgnored(root: string, file: string): boolean {
-  const rules: Rules[] = [];
-  const addRules = (folder: string, source: string): void => {
-    rules.unshift({ folder, patterns: ignore({ allowRelativePaths: true }).add(readText(source) ?? '') });
-  };
-  let folder = repositoryOf(root) ?? root;
-  for (const name of relative(folder, file).split(sep)) {
-    if (existsSync(join(folder, '.git'))) addRules(folder, join(gitFolderOf(folder), 'info', 'exclude'));
-    addRules(folder, join(folder, '.gitignore'));
-    const entry = join(folder, name);
-    if (matches(rules, entry, entry !== file)) return true;
-    folder = entry;
-  }
-  return false;
-}
-
-function matches(rules: readonly Rules[], entry: string, isFolder: boolean): boolean {
-  for (const { folder, patterns } of rules) {
-    const { ignored, unignored } = patterns.test(
-      relative(folder, entry).replaceAll(sep, '/') + (isFolder ? '/' : ''),
-    );
-    if (ignored || unignored) return ignored;
-  }
-  return false;
-}
-
-function repositoryOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
-}
-
-/** In a worktree or a submodule, `.git` is a file that points to the real folder. */
-function gitFolderOf(repository: string): string {
-  const dotGit = join(repository, '.git');
-  if (statSync(dotGit).isDirectory()) return dotGit;
-  const own = resolve(repository, (readText(dotGit) ?? '').replace(/^gitdir:/, '').trim());
-  return resolve(own, readText(join(own, 'commondir'))?.trim() ?? '.');
 }

@@ -23,16 +23,16 @@ describe('an API that misbehaves costs one call', () => {
   const cases = [
     ['hangs', hang, /timed out after 1000 ms/, { timeoutMs: 1000 }],
     ['drips', drip, /timed out/, { timeoutMs: 1000 }],
-    ['never ends', flood, /larger than 32 MB/],
+    ['never ends', flood, /larger than 32 MiB/],
     [
       'announces too much',
       (response) => response.writeHead(200, { 'content-length': 1e10 }).flushHeaders(),
-      /larger than 32 MB/,
+      /larger than 32 MiB/,
     ],
     [
       'sends a compression bomb',
       gzipped(Buffer.concat(Array(4096).fill(gzipSync(MEGABYTE)))),
-      /larger than 32 MB/,
+      /larger than 32 MiB/,
     ],
     ['sends damaged compression', gzipped('plain'), /cannot be undone/],
     [

@@ -199,12 +199,17 @@ describe('drafted arguments', () => {
       paramMap: { body: at('body') },
       required: ['body'],
     },
-    'a form that is one argument says what it loses': {
+    'a form that is one argument keeps its encoding': {
       operation: {
         requestBody: body({ type: 'object' }, FORM, { encoding: { a: { style: 'deepObject' } } }),
       },
-      paramMap: { body: at('body') },
-      warns: /"encoding" is not applied/,
+      paramMap: { body: { in: 'body', encoding: { a: { style: 'deepObject' } } } },
+    },
+    'a read that hands out a credential is pointed out': {
+      operation: {},
+      options: { method: 'get', endpoint: '/runners/registration-token' },
+      paramMap: {},
+      warns: /may hold a credential/,
     },
     'an object or null is no union': {
       operation: { requestBody: body({ anyOf: [object({ a: string }), { type: 'null' }] }, '*/*') },

@@ -72,7 +72,7 @@ describe('bodies', () => {
     [BYTES, { body: { base64: 'a...k' } }, file, /not valid base64/],
     [BYTES, { body: { path: 'a.txt' } }, file, /reads no files/],
     [MULTIPART, { a: { text: '', contentType: 'a/b\r\nX: y' } }, file, /not a media type/],
-    [MULTIPART, { a: Array(2).fill({ text: 'a'.repeat(6 << 20) }) }, file, /may upload 10 MB/],
+    [MULTIPART, { a: Array(2).fill({ text: 'a'.repeat(6 << 20) }) }, file, /may upload 10 MiB/],
   ];
   for (const [type, values, target, message] of refusals) {
     it(`says "${message.source}"`, () => assert.throws(() => post(type, values, target), message));

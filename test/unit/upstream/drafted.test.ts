@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { checkArguments } from '../../../src/gateway/arguments/check.ts';
 import { buildRequest, routingProblems } from '../../../src/upstream/request.ts';
 import { apiConfig, bodyOf } from '../../support/http-tool.ts';
-import { body, draftOne, integer, listOf, object, parameter, string } from '../openapi/helpers.ts';
+import { body, draftOne, integer, listOf, object, parameter, ref, string } from '../openapi/helpers.ts';
 
 const MULTIPART = 'multipart/form-data';
 const binary = { type: 'string', format: 'binary' };
@@ -22,6 +22,10 @@ const lists = (collectionFormat, inner?) => ({
     },
   ],
 });
+const LONG = '9007199254740993';
+const FORM = 'application/x-www-form-urlencoded';
+const readOnly = { ...string, readOnly: true };
+const withSchemas = (schemas) => ({ components: { schemas } });
 const V2 = { swagger: '2.0' };
 const V31 = { openapi: '3.1.0' };
 
@@ -159,6 +163,59 @@ describe('from a description to its request', () => {
       { meta: {}, a: file },
       { parts: ['meta application/json {}', 'a a.jpg image/jpeg hi'] },
     ],
+    'a long integer at any depth of a recursion, and digits that are text': [
+      { requestBody: body(ref('Tree')) },
+      { kids: [{ kids: [{ kids: [{ id: LONG, code: LONG, free: { id: LONG } }] }] }] },
+      { body: `{"kids":[{"kids":[{"kids":[{"id":${LONG},"code":"${LONG}","free":{"id":"${LONG}"}}]}]}]}` },
+      withSchemas({
+        Tree: object({ id: integer, code: string, free: { type: 'object' }, kids: listOf(ref('Tree')) }),
+      }),
+    ],
+    'a long integer in a recursive union': [
+      { requestBody: body(ref('Filter')) },
+      { body: { not: { not: { ids: [LONG] } } } },
+      { body: `{"not":{"not":{"ids":[${LONG}]}}}` },
+      withSchemas({ Filter: { oneOf: [object({ not: ref('Filter') }), object({ ids: listOf(integer) })] } }),
+    ],
+    'the encoding of a form that is one argument': [
+      {
+        requestBody: body(
+          { oneOf: [object({ a: listOf(string), b: object({}) }), object({ c: string })] },
+          FORM,
+          {
+            encoding: { a: { explode: false }, b: { style: 'deepObject' } },
+          },
+        ),
+      },
+      { body: { a: ['1', '2'], b: { k: 'v' } } },
+      { body: 'a=1,2&b%5Bk%5D=v' },
+    ],
+    'the types of the parts of a form that is one argument': [
+      {
+        requestBody: body({ oneOf: [object({ a: binary, b: string }), object({ c: string })] }, MULTIPART, {
+          encoding: { a: { contentType: 'image/png' }, b: { contentType: 'text/markdown' } },
+        }),
+      },
+      { body: { a: { text: '1' }, b: '2' } },
+      { parts: ['a a image/png 1', 'b text/markdown 2'] },
+    ],
+    'an empty list only where it is required': [
+      {
+        parameters: [
+          parameter('query', 'a', listOf(string), { required: true }),
+          parameter('query', 'b', listOf(string)),
+          parameter('header', 'c', listOf(string), { required: true }),
+        ],
+        requestBody: body(object({ d: listOf(string), e: listOf(string) }, { required: ['d'] }), FORM),
+      },
+      { a: [], b: [], c: [], d: [], e: [] },
+      { path: '/x?a=', c: '', body: 'd=' },
+    ],
+    'a field that is read-only in another branch': [
+      { requestBody: body(object({ a: { oneOf: [object({ id: readOnly }), object({ id: string })] } })) },
+      { a: { id: '1' } },
+      { body: '{"a":{"id":"1"}}' },
+    ],
   };
   for (const [title, [operation, args, expected, options]] of Object.entries(cases)) {
     it(title, async () => {
@@ -166,4 +223,13 @@ describe('from a description to its request', () => {
       assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, sent[key]])), expected);
     });
   }
+
+  it('refuses a read-only field at any depth', async () => {
+    const line = object({ id: readOnly, sku: string });
+    const requestBody = body(object({ order: object({ lines: listOf(line) }) }));
+    await assert.rejects(
+      send({ requestBody }, { order: { lines: [{ sku: 'a' }, { id: '1' }] } }),
+      /"order" holds "lines\[\].id", which only the API sets/,
+    );
+  });
 });

@@ -15,6 +15,7 @@ describe('an upload by path', () => {
     const repository = scratchFolder();
     root = join(repository, 'app');
     const rules = {
+      'app/notes-of/.gitignore': 'caf\u00E9.txt\n',
       '.gitignore': '*.pem\r\n/app/top.txt\r\n',
       '.git/info/exclude': 'mine.txt\n',
       'app/.gitignore': '\uFEFFbuild/\n*.log\n!build/back.txt\n',
@@ -24,7 +25,7 @@ describe('an upload by path', () => {
     };
     const names =
       `../outside.txt logo.png draft.md docs/kept.log docs/draft.md docs/.notes/a.txt .env key.pem top.txt
-      mine.txt a.log build/back.txt module/local.txt large.bin`.split(/\s+/);
+      mine.txt a.log build/back.txt module/local.txt notes-of/cafe\u0301.txt large.bin`.split(/\s+/);
     for (const [name, text] of [
       ...Object.entries(rules),
       ...names.map((name) => [`app/${name}`, `in ${name}`]),
@@ -54,10 +55,11 @@ describe('an upload by path', () => {
       'build/back.txt',
       'output/back.txt',
       'module/local.txt',
+      'notes-of/cafe\u0301.txt',
     ],
     'no such file': ['absent.txt'],
     'not a file': ['docs'],
-    'larger than 10 MB': ['large.bin'],
+    'larger than 10 MiB': ['large.bin'],
     'cannot be read': ['a\0b'],
   };
   for (const [reason, paths] of Object.entries(refusals)) {
