@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { TIMING, type Timing } from '../../../src/store/limits.ts';
 import { openStore } from '../../../src/store/open.ts';
 import type { Store } from '../../../src/store/store.ts';
@@ -7,6 +8,7 @@ import { query, startPostgres, type Postgres } from '../../support/postgres.ts';
 import { freePort } from '../../support/processes.ts';
 import { until } from '../../support/wait.ts';
 import { storeContract } from '../../unit/store/contract.ts';
+import { assertHoldsSample, POSTGRES_FIXTURE } from '../../unit/store/formats.ts';
 import { call, key, keyNames, notes, problem, silent, tallies } from '../../unit/store/samples.ts';
 import { pooled } from './pgbouncer.ts';
 import { relayTo } from './relay.ts';
@@ -226,6 +228,20 @@ describe('the PostgreSQL store', () => {
     const store = await open(await postgres.createDatabase());
     const reading = Promise.all([store.tools.list(), store.configs.list(), store.skills.list()]);
     assert.deepEqual(await Promise.race([reading, new Promise(setImmediate)]), [[], [], []]);
+  });
+
+  it('opens a dump of format 1, and brings it to the tables that a new database gets', async () => {
+    const [restored, fresh] = [await postgres.createDatabase(), await postgres.createDatabase()];
+    await query(restored, readFileSync(POSTGRES_FIXTURE, 'utf8'));
+    const store = await open(restored);
+    await assertHoldsSample(store);
+    assert.equal((await store.calls.append(call())).id, 5);
+
+    await open(fresh);
+    const tables = `SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable)
+      FROM information_schema.columns WHERE table_schema = 'public'
+      UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1`;
+    assert.deepEqual(await query(restored, tables), await query(fresh, tables));
   });
 
   it('refuses a newer database untouched', async () => {

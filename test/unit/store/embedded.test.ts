@@ -15,10 +15,10 @@ import { MAX_RECENT_CALL_BYTES } from '../../../src/store/limits.ts';
 import { exportAll, importAll } from '../../../src/store/transfer.ts';
 import { storeContract } from './contract.ts';
 import { flipBit, storeFolder } from './folder.ts';
+import { assertHoldsSample, EMBEDDED_FIXTURE, EXPORT_FIXTURE } from './formats.ts';
 import { call, collect, daysAgo, key, keyNames, notes, problem } from './samples.ts';
-import { EXPORT_FIXTURE } from './transfer-contract.ts';
 
-const FIXTURE = fileURLToPath(new URL('../../fixtures/store/format-1', import.meta.url));
+const FIXTURE = fileURLToPath(EMBEDDED_FIXTURE);
 
 /** Key `revoked` is in the previous snapshot, and is revoked in journal 1. Journal 2 adds key `late`. */
 async function crashedAfterTwoSnapshots() {
@@ -44,13 +44,7 @@ describe('the embedded store', () => {
   describe('keeps the contract', () => storeContract(async () => storeFolder().open));
 
   it('opens the files of format 1', async () => {
-    const store = await storeFolder(FIXTURE).open();
-    assert.equal((await collect(exportAll(store))).join(''), readFileSync(EXPORT_FIXTURE, 'utf8'));
-    const { tools, configs, skills, keys, approvals, questions, grants, alerts } = store;
-    for (const collection of [tools, configs, skills, keys, approvals, questions, grants, alerts]) {
-      assert.equal((await collection.list()).length, 1);
-    }
-    assert.deepEqual(store.warnings(), []);
+    await assertHoldsSample(await storeFolder(FIXTURE).open());
   });
 
   it('refuses a newer format untouched', async () => {

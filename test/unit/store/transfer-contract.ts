@@ -2,9 +2,8 @@ import assert from 'node:assert/strict';
 import { createReadStream, readFileSync } from 'node:fs';
 import type { Store } from '../../../src/store/store.ts';
 import { exportAll, importAll } from '../../../src/store/transfer.ts';
+import { assertHoldsSample, EXPORT_FIXTURE } from './formats.ts';
 import { call, collect, keyNames, problem } from './samples.ts';
-
-export const EXPORT_FIXTURE = new URL('../../fixtures/store/format-1.jsonl', import.meta.url);
 
 export function transferContract(
   store: () => Store,
@@ -15,11 +14,8 @@ export function transferContract(
   it('gives back what it took in, and goes on from there', async () => {
     assert.deepEqual(await keyNames(store()), []);
     const counts = await importAll(store(), createReadStream(EXPORT_FIXTURE, { highWaterMark: 100 }));
-    assert.deepEqual(counts, { record: 9, turn: 1, audit: 1, call: 4 });
-    await beforeAndAfterReopening(async () => {
-      assert.deepEqual(await keyNames(store()), ['kept']);
-      assert.equal((await collect(exportAll(store()))).join(''), exported());
-    });
+    assert.deepEqual(counts, { record: 17, turn: 1, audit: 1, call: 4 });
+    await beforeAndAfterReopening(() => assertHoldsSample(store()));
     assert.equal((await store().calls.append(call())).id, 5);
   });
 
@@ -34,10 +30,10 @@ export function transferContract(
       [[], /is empty/],
       [['{"openapi":"3.1.0"}'], /not an export/],
       [lines.slice(0, -1), /cut short/],
-      [lines.toSpliced(3, 1), /should hold 15 items, and has 14/],
+      [lines.toSpliced(3, 1), /should hold 23 items, and has 22/],
       [lines.with(14, '{"kind":"call"}'), /Line 15 .* damaged/],
       [lines.with(1, '{"kind":"record","collection":"a","id":"b"}'), /Line 2 .* damaged/],
-      [[...lines, ...lines], /Line 18 .* damaged/],
+      [[...lines, ...lines], /Line 26 .* damaged/],
       [lines.with(0, '{"kind":"forge-store","format":2}'), /newer Forge/],
     ];
     for (const [file, message] of cases) await assert.rejects(importAll(store(), [file.join('\n')]), message);
