@@ -6,6 +6,9 @@ import type { ApprovalRequest } from '../inbox/approvals.ts';
 import type { Call } from './call.ts';
 import { fingerprintOf, type GatewayTool, type Plan } from './tool.ts';
 
+/** An agent can write `.env`, and so make any text a secret that the person would not see. */
+const HOLDS_SECRET = 'The request holds the value of a secret, which is masked here and will be sent as it is.';
+
 /** What the person is shown, and all that is needed to run that very call later. */
 export function approvalRequestOf(
   tool: GatewayTool,
@@ -16,7 +19,8 @@ export function approvalRequestOf(
   const { level, reasoning, factors } = call.verdict.assessment;
   const fingerprint = fingerprintOf(tool);
   const frozen = { arguments: plan.frozenArguments ?? call.args, scope: tool.unaccepted?.scope };
-  const request = secrets.scrub(plan.describe());
+  const described = plan.describe();
+  const request = secrets.scrub(described);
   const identity = canonicalJson([tool.name, fingerprint, level, frozen, request]);
   const scrubbed = (json: object): unknown =>
     JSON.parse(JSON.stringify(json), (_key, value: unknown) =>
@@ -30,7 +34,7 @@ export function approvalRequestOf(
     promotion: plan.promotion && promotionSchema.parse(scrubbed(plan.promotion())),
     riskLevel: level,
     reasoning,
-    factors,
+    factors: request === described ? factors : [...factors, HOLDS_SECRET],
     grantable: isGrantable(tool, call),
     owner: call.context.caller,
     fingerprint,

@@ -4,7 +4,7 @@ import type { Config } from '../domain/config.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { Approvals } from '../inbox/approvals.ts';
 import { findGrant } from '../inbox/grants.ts';
-import { MAX_PENDING_APPROVALS_PER_KEY } from '../inbox/limits.ts';
+import { MAX_PENDING_APPROVALS_PER_KEY, MAX_PENDING_BYTES_PER_KEY } from '../inbox/limits.ts';
 import type { Store } from '../store/store.ts';
 import { approvalRequestOf, isGrantable } from './approval-request.ts';
 import type { ApprovedCalls } from './approved-calls.ts';
@@ -57,7 +57,7 @@ export class ApprovalStep {
     const request = approvalRequestOf(tool, call, plan, secrets);
     const approval = await approvals.open(request, config.approvals.expirySeconds);
     if (!approval) {
-      const text = `Too many of your calls already wait for approval: the limit is ${MAX_PENDING_APPROVALS_PER_KEY}, or fewer large ones. Wait for those before you make more.`;
+      const text = `Too many of your calls already wait for approval: the limit is ${MAX_PENDING_APPROVALS_PER_KEY}, of ${MAX_PENDING_BYTES_PER_KEY / 2 ** 20} MiB in all. Wait for those before you make more.`;
       throw new Refusal('rate_limited', text);
     }
     const { id } = approval;

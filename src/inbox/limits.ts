@@ -1,6 +1,6 @@
 export const MAX_PENDING_APPROVALS_PER_KEY = 100;
-/** Their arguments and requests together, which are held in memory. It leaves room for several of the largest uploads. */
-export const MAX_PENDING_BYTES_PER_KEY = 64 * 1024 * 1024;
+/** Their arguments and requests together, which are held in memory. One call alone may be larger. */
+export const MAX_PENDING_BYTES_PER_KEY = 32 * 1024 * 1024;
 export const MAX_PENDING_QUESTIONS_PER_KEY = 20;
 
 /** How long a settled approval or question is kept, so that its caller can still collect it. */

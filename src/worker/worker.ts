@@ -1,5 +1,4 @@
 import { fork, type ChildProcess, type ForkOptions } from 'node:child_process';
-import { constants, setPriority } from 'node:os';
 import { ForgeError } from '../domain/errors.ts';
 import { WORKER_START_MS } from './limits.ts';
 import type { Job, JobResult } from './tasks.ts';
@@ -21,7 +20,6 @@ export class Worker {
       windowsHide: true,
     };
     this.child = fork(entry, options);
-    this.child.on('spawn', () => this.giveWay());
     this.child.on('message', (result: JobResult) => this.settle?.(result));
     this.child.on('error', ({ message }) =>
       this.stop(new ForgeError('unavailable', `Forge's worker process failed: ${message}.`)),
@@ -64,13 +62,5 @@ export class Worker {
     this.isUsable = false;
     this.child.kill('SIGKILL');
     this.settle?.(cause);
-  }
-
-  private giveWay(): void {
-    try {
-      if (this.child.pid) setPriority(this.child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
-    } catch {
-      // The server's own priority is lower still.
-    }
   }
 }

@@ -1,6 +1,5 @@
 import { textContent, textOf } from '../../domain/call.ts';
 import type { Execution } from '../../domain/execution.ts';
-import { writeJson } from '../../upstream/json.ts';
 import type { Call } from '../call.ts';
 import { failedVerifiers } from '../checks/checks.ts';
 import { failure } from '../refusal.ts';
@@ -11,7 +10,8 @@ export async function verify(
   execution: Execution,
 ): Promise<Execution> {
   if (!tool.verifiers?.length || execution.outcome !== 'ok') return execution;
-  const failures = await failedVerifiers(tool.verifiers, tool.inputSchema, args, jsonOf(execution));
+  const json = execution.json?.() ?? JSON.stringify(textOf(execution.content));
+  const failures = await failedVerifiers(tool.verifiers, tool.inputSchema, args, json);
   if (failures.length === 0) return execution;
 
   const lines = failures
@@ -29,6 +29,3 @@ export async function verify(
   return { ...failure('blocked', `${lead}\n${lines}`, names), statusCode: execution.statusCode };
 }
 
-function jsonOf({ value, content }: Execution): string {
-  return writeJson(value ? value() : textOf(content));
-}

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { openShop, toolFile, type Shop } from '../../support/shop.ts';
 import { RUNAWAYS } from '../../unit/worker/runaways.ts';
 
@@ -59,8 +60,10 @@ describe('a costly schema or expression', () => {
       return { body: large };
     };
     const costly = shop.agent.call(name, args).finally(() => (state.isRunning = false));
-    for (; state.isRunning; state.answered++)
+    for (; state.isRunning; state.answered++) {
       assert.equal((await shop.agent.call('get_order', { id: '1' })).outcome, 'ok');
+      await sleep(10);
+    }
     assert.ok(state.answered > ANSWERED_MEANWHILE, `only ${state.answered} calls were answered meanwhile`);
     const { outcome, text } = await costly;
     return `${outcome}: ${text}`;

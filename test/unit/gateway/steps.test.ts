@@ -149,7 +149,7 @@ describe('the hold', () => {
 });
 
 describe('the verification step', () => {
-  const reply = { ...success('{"total":-5}'), value: () => ({ total: -5 }) };
+  const reply = { ...success('{"total":-5}'), json: () => '{"total":-5}' };
   const verified = async (verifier: Partial<Verifier>, execution: Execution = reply) => {
     const verifiers = [
       { name: 'total', onFailure: 'block', assert: 'result.total > `0`', ...verifier } as const,
@@ -174,7 +174,7 @@ describe('the verification step', () => {
 
   it('blocks a result that cannot be read', async () => {
     assert.match(
-      await verified({}, { ...reply, value: () => JSON.parse('['.repeat(600) + ']'.repeat(600)) }),
+      await verified({}, { ...reply, json: () => '['.repeat(600) + ']'.repeat(600) }),
       /^blocked: The write did happen/,
     );
   });
