@@ -10,8 +10,8 @@ export const DIFF_TIMEOUT_MS = 1000;
 /** A server that is stopping gets this long to go before another is sought. */
 export const REATTACH_PAUSE_MS = 1000;
 
-/** The longest line that the stdio bridge reads, in characters. */
-export const LONGEST_MESSAGE = 32 * 1024 * 1024;
+/** The longest line that the stdio bridge reads, in characters, and the most bytes that `call` reads from its input. */
+export const LONGEST_MESSAGE = 16 * 1024 * 1024;
 /** How long the bridge keeps offering a message to a server that is restarting. */
 export const BRIDGE_RETRY_MS = 15_000;
 export const BRIDGE_RETRY_PAUSE_MS = 100;

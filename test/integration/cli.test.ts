@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { LONGEST_MESSAGE } from '../../src/cli/limits.ts';
 import { openApi, recordingApi } from '../support/api.ts';
 import { freePort } from '../support/processes.ts';
 import { ADMIN_KEY, AGENT_KEY, scratchWorkspace, type Workspace } from '../support/workspace.ts';
@@ -119,6 +120,12 @@ describe("the command's output", () => {
       assert.doesNotMatch(ended.stderr, /^\s+at /m);
     });
   }
+
+  it('refuses arguments on standard input that are larger than a request may be', async () => {
+    const input = ' '.repeat(LONGEST_MESSAGE + 1);
+    const { code, stderr } = await scratchWorkspace().start(['call', 'get_order', '-'], { input }).ended;
+    assert.deepEqual([code, stderr], [1, 'error: The arguments may have 16,777,216 bytes at most.\n']);
+  });
 
   it('gives the help and the version as JSON too', async () => {
     const space = scratchWorkspace();

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { basename, join, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { listFiles, PackageManager } from '@vscode/vsce';
+import manifest from '../../package.json' with { type: 'json' };
 import { openApi, recordingApi } from '../support/api.ts';
 import { INSTALL_TIMEOUT_MS } from '../support/cache.ts';
 import { scratchFolder } from '../support/cleanup.ts';
@@ -29,6 +32,60 @@ const SOURCES = {
   'a git URL of the last commit': async () => `git+${pathToFileURL(PROJECT_ROOT).href}`,
 };
 
+const read = (root: string, file: string) => readFileSync(join(root, file), 'utf8');
+
+function filesUnder(folder: string) {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
+  return entries.map(({ parentPath, name }) => relative(folder, join(parentPath, name)).replaceAll(sep, '/'));
+}
+
+/** Every script is reached from an entry, every bundle that one names is there, and all else is `expected`. */
+function assertOnlyWhatRuns(root: string, files: string[], entries: string[], expected: RegExp) {
+  const scripts = files.filter((file) => /^dist\/[^/]+\.c?js$/.test(file));
+  const reached = new Set(entries.map((entry) => join(entry).replaceAll(sep, '/')));
+  for (const file of reached) {
+    const text = read(root, file);
+    const chunks = text.match(/(?:chunk|extension|worker)-[A-Z0-9]{8}\.c?js/g) ?? [];
+    for (const chunk of chunks) reached.add(`dist/${chunk}`);
+    for (const script of scripts) if (text.includes(basename(script))) reached.add(script);
+  }
+  assert.deepEqual([...reached].sort(), scripts.toSorted());
+  assert.deepEqual(
+    files.filter((file) => !scripts.includes(file) && !expected.test(file)),
+    [],
+  );
+  assert.ok(files.includes(NOTICES));
+}
+
+const NOTICES = 'dist/THIRD-PARTY-NOTICES.txt';
+const IN_BOTH = String.raw`package\.json|README\.md|LICENSE.*|skills/[\w-]+\.md|dist/([^/]+\.(css|ttf|wasm|txt)|schemas/[\w-]+\.json)`;
+
+describe('what ships', () => {
+  it('is, in the .vsix, only what runs', async () => {
+    const files = await listFiles({ cwd: PROJECT_ROOT, packageManager: PackageManager.None });
+    const media = JSON.stringify(manifest).match(/media\/[\w./-]+/g) ?? [];
+    assert.deepEqual(new Set(files.filter((file) => file.startsWith('media/'))), new Set(media));
+    const expected = new RegExp(`^(${IN_BOTH}|media/.*|dist/chat/.*\\.md|examples/shop/[^.].*)$`);
+    assertOnlyWhatRuns(PROJECT_ROOT, files, [manifest.main, 'dist/uninstall.cjs'], expected);
+  });
+
+  it('has a licence notice for each package that the source maps show in a bundle', () => {
+    const maps = readdirSync(join(PROJECT_ROOT, 'dist')).filter((file) => file.endsWith('.map'));
+    const sources = maps.flatMap((file): string[] => JSON.parse(read(PROJECT_ROOT, `dist/${file}`)).sources);
+    const packages = new Set(
+      sources.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []),
+    );
+    // Part of the MCP server's package, under its licence.
+    packages.delete('@modelcontextprotocol/core-internal');
+    const notices = read(PROJECT_ROOT, NOTICES);
+    assert.ok(['zod', 'preact', 'sql.js'].every((name) => packages.has(name)));
+    assert.deepEqual(
+      [...packages].filter((name) => !notices.includes(`-\n${name} `)),
+      [],
+    );
+  });
+});
+
 describe('installing the command', function () {
   this.timeout(INSTALL_TIMEOUT_MS);
 
@@ -46,11 +103,20 @@ describe('installing the command', function () {
         await locate(folder),
       );
 
+      const command = join(folder, 'node_modules/.bin/forge-mcp');
+      const installed = join(folder, 'node_modules/forge-mcp');
+      // A copy, with nothing beside it that could make up for a module missing from the bundle.
+      assert.equal(realpathSync(installed), installed);
+      assert.deepEqual(
+        readdirSync(join(folder, 'node_modules')).filter((name) => !name.startsWith('.')),
+        ['forge-mcp'],
+      );
+      assertOnlyWhatRuns(installed, filesUnder(installed), ['dist/cli.js'], new RegExp(`^(${IN_BOTH})$`));
+
       const api = await recordingApi(() => ({ json: { id: 7 } }));
       const workspace = scratchWorkspace({
         'api.json': openApi({ '/order': { get: { operationId: 'getOrder' } } }),
       });
-      const command = join(folder, 'node_modules/.bin/forge-mcp');
       const place = { cwd: workspace.root, env: workspace.env as Record<string, string> };
       for (const args of [
         ['init', 'api.json', '--base-url', api.url],

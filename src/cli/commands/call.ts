@@ -1,11 +1,7 @@
-import { buffer } from 'node:stream/consumers';
 import { Argument, Option } from 'commander';
 import { CALL_META, type ToolResult } from '../../domain/call.ts';
-import { messageOf } from '../../domain/errors.ts';
-import { parseExactJson } from '../../domain/exact-json.ts';
-import { isJsonObject, type JsonObject } from '../../domain/json.ts';
+import type { JsonObject } from '../../domain/json.ts';
 import { didYouMean, oneLine } from '../../domain/text.ts';
-import { decodeText } from '../../workspace/text.ts';
 import { defineCommand } from '../command.ts';
 import { Desk, type Item } from '../inbox/desk.ts';
 import { next, plainLines } from '../output/layout.ts';
@@ -14,6 +10,7 @@ import { tell } from '../output/streams.ts';
 import { canPrompt } from '../prompts.ts';
 import type { Session } from '../session.ts';
 import { cancelledCall, stopController } from '../signals.ts';
+import { argumentsIn } from '../tool-arguments.ts';
 
 export const call = defineCommand<{ dryRun?: boolean }>({
   name: 'call',
@@ -109,29 +106,4 @@ async function callAndAttend(
   } finally {
     await desk.close();
   }
-}
-
-const PAIR = /^([\w.-]+)=(.*)$/s;
-
-/** A pair's value is text, which the gateway converts to the type that the tool wants. It needs no quotes in any shell. */
-async function argumentsIn(
-  words: readonly string[],
-  misuse: (message: string) => never,
-): Promise<JsonObject> {
-  const pairs = words.map((word) => PAIR.exec(word));
-  if (pairs.every((pair) => pair !== null))
-    return Object.fromEntries(pairs.map(([, name = '', value]) => [name, value]));
-  const [first = '', ...rest] = words;
-  if (rest.length > 0) misuse(`give name=value pairs, or one JSON object in quotes, as in '{"id": "42"}'`);
-  const text = first === '-' ? decodeText(await buffer(process.stdin)) : first;
-  let value: unknown;
-  try {
-    value = parseExactJson(text);
-  } catch (error) {
-    misuse(
-      `the arguments are not JSON (${messageOf(error)}). Quote them whole, as in '{"id": "42"}', or write id=42.`,
-    );
-  }
-  if (!isJsonObject(value)) misuse(`the arguments must be a JSON object, such as '{"id": "42"}'`);
-  return value;
 }

@@ -15,7 +15,7 @@ export const check = defineCommand<{ all?: boolean }>({
   details:
     'It needs no model. It exits 1 on an invalid file, a mismatch with the lock file, stale evidence or a lint error. Poor wording in a plain draft is a warning.',
   options: [new Option('--all', 'list every warning')],
-  examples: ['check', 'check --json'],
+  examples: ['check'],
   async run({ session, options }) {
     const output = await session.call('check', {});
     const errors = output.diagnostics.filter(({ severity }) => severity === 'error');

@@ -18,7 +18,7 @@ export const doctor = defineCommand({
   summary: 'Check the set-up, and name the fix for each fault',
   details:
     "It checks the config, trust, secrets, each API's reach and credential, the port and the store. It sends a few GET requests, to accepted origins only, and exits 1 on an error.",
-  examples: ['doctor', 'doctor --json'],
+  examples: ['doctor'],
   async run({ session }) {
     const findings = await examine(session, session.root);
     const [errors = 0, warnings = 0] = ['error', 'warning'].map(

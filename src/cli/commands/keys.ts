@@ -88,7 +88,7 @@ export const keys = defineCommand({
   name: 'keys',
   summary: 'Manage named keys',
   details: 'By itself it lists them.',
-  examples: ['keys', 'keys add ci --role viewer'],
+  examples: ['keys'],
   subcommands: [add, list, revoke],
   run: listKeys,
 });

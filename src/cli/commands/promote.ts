@@ -22,10 +22,10 @@ export const promote = defineCommand<{ all?: boolean }>({
   },
 });
 
-function describe({ promoted, refused, revised, exposures }: Output<'promote'>): string[] {
+function describe({ promoted, refused, waitingRevisions, exposures }: Output<'promote'>): string[] {
   const refusals = refused.map(({ name, reason }) => [name, reason]);
   const what = promoted.length > 3 ? count(promoted.length, 'tool') : promoted.join(', ');
-  const waiting = revised.filter((name) => !refused.some((one) => one.name === name));
+  const waiting = waitingRevisions.filter((name) => !refused.some((one) => one.name === name));
   const nextStep = (): string => {
     if (waiting.length > 0) return nextToPromoteRevisions(waiting);
     return promoted.length > 0 ? nextToRegister() : next('tools', 'see the state of each tool');

@@ -17,7 +17,7 @@ export const scan = defineCommand<{ all?: boolean }>({
     new Argument('[words...]', 'only operations with all of these in their method, path, summary or tags'),
   ],
   options: [new Option('--all', 'list every operation, however many')],
-  examples: ['scan', 'scan post orders', 'scan --json'],
+  examples: ['scan', 'scan post orders'],
   async run({ session, words, options }) {
     const whole = await session.call('scan', {});
     const output = words.length > 0 ? narrowed(whole, words) : whole;

@@ -70,7 +70,8 @@ export const trust = defineCommand<{ yes?: boolean }>({
 export function changesNamed(wanted: string, changes: readonly Change[]): Change[] {
   const nameOf = ({ kind, name }: Change): string => (kind === 'config' ? kind : name);
   const found = changes.filter(
-    (change) => nameOf(change) === wanted || change.file === wanted.replaceAll('\\', '/'),
+    (change) =>
+      [nameOf(change), change.name].includes(wanted) || change.file === wanted.replaceAll('\\', '/'),
   );
   if (found.length > 0) return found;
   const guess = didYouMean(wanted, changes.map(nameOf));

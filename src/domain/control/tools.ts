@@ -45,7 +45,7 @@ export const toolOperations = {
       promoted: names,
       refused: refusals,
       /** The served tools whose revisions still wait. */
-      revised: names,
+      waitingRevisions: names,
       /** Set when this also accepted the config. */
       exposures: z.array(exposureSchema).optional(),
     }),

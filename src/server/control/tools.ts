@@ -71,7 +71,7 @@ export const toolHandlers: Handlers<
       return {
         promoted: tools.map(({ definition }) => definition.tool.name),
         refused,
-        revised: revisedTools(registry.current),
+        waitingRevisions: revisedTools(registry.current),
         exposures: config && exposuresOf(config),
       };
     },

@@ -9,6 +9,16 @@ describe('the command reference', () => {
     assert.equal(readFileSync(REFERENCE_FILE, 'utf8'), commandReference(), fix);
   });
 
+  it('names only fields that --json is pinned to print', () => {
+    const pinned = readFileSync(new URL('../../fixtures/public-surface.txt', import.meta.url), 'utf8');
+    const rows = [...readFileSync(REFERENCE_FILE, 'utf8').matchAll(/^\| `([a-z ]+)`.*?\| .*?`(\[?\{.*?)`/gm)];
+    assert.ok(rows.length > 10);
+    for (const [, command, shape] of rows) {
+      for (const field of shape.match(/\w+/g)!)
+        assert.match(pinned, new RegExp(`^json ${command} .*\\b${field}\\b`, 'm'), `${command}: ${field}`);
+    }
+  });
+
   it('has an example of each command, with options that it takes', () => {
     const commands = Object.values(COMMAND_GROUPS).flat();
     for (const { name, examples, options = [], subcommands = [] } of commands) {

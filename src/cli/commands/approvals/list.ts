@@ -18,7 +18,7 @@ export const approvals = defineCommand({
   name: 'approvals',
   summary: 'Decide the calls and questions that wait for a person',
   details: 'By itself it lists them. An id may be cut to its first characters.',
-  examples: ['approvals', 'approvals watch'],
+  examples: ['approvals'],
   subcommands: [list, approve, deny, answer, watch, grants, revoke],
   run: listWaiting,
 });
