@@ -44,7 +44,9 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   const allowedHosts = allowedHostsFor(address, options.env);
   // A team's replicas agree through their database; a workspace has one owner.
   const lock =
-    databaseUrlOf(options.env) === undefined ? await own(stateFolder(options.root, options.env)) : undefined;
+    databaseUrlOf(options.env) === undefined
+      ? await own(stateFolder(options.root, options.env), { isPatient: !options.isSpawned })
+      : undefined;
   const host = createHost(options, options.isSpawned ? 'spawned' : 'foreground');
   const { stateDir, logger, clients } = host;
   const state = await open(host);

@@ -29,7 +29,8 @@ async function withStore<Result>(
 ): Promise<Result> {
   const stateDir = stateFolder(root, env);
   const databaseUrl = databaseUrlOf(env);
-  const lock = databaseUrl === undefined ? await own(stateDir).catch(explainServer) : undefined;
+  const lock =
+    databaseUrl === undefined ? await own(stateDir, { isPatient: true }).catch(explainServer) : undefined;
   try {
     const store = await openStore({ stateDir, databaseUrl, logger: openLog(stateDir) });
     return await work(store).finally(() => store.close());
