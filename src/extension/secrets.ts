@@ -1,7 +1,11 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import * as vscode from 'vscode';
 import type { EditorServiceHandlers } from '../domain/editor-services.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { oneLine } from '../domain/text.ts';
+import { writeAtomic } from '../workspace/atomic.ts';
 import type { Folders } from './folders.ts';
 import type { ServedFolder } from './served-folder.ts';
 import { registerFolderCommand } from './ui/commands.ts';
@@ -10,15 +14,23 @@ import { pickOne } from './ui/pick.ts';
 import { withoutLinks } from './ui/plain-text.ts';
 
 /** One workspace cannot name another's secret: the URI holds no bare space, so no two keys collide. */
-function storageKey(folder: ServedFolder, name: string): string {
-  return `${folder.workspace.uri.toString()} ${name}`;
+function storageKey(context: vscode.ExtensionContext, folder: ServedFolder, name: string): string {
+  return `${machineOf(context)} ${folder.workspace.uri.toString()} ${name}`;
+}
+
+/** Secrets are kept where the window is, while two hosts or containers may each have a folder at one path. */
+function machineOf({ globalStorageUri }: vscode.ExtensionContext): string {
+  if (vscode.env.remoteName === undefined) return 'local';
+  const file = join(globalStorageUri.fsPath, 'machine-id');
+  if (!existsSync(file)) writeAtomic(file, randomUUID());
+  return readFileSync(file, 'utf8');
 }
 
 export function secretFor(
-  { secrets }: vscode.ExtensionContext,
+  context: vscode.ExtensionContext,
   folder: ServedFolder,
 ): EditorServiceHandlers['secret'] {
-  return async ({ name }) => ({ value: await secrets.get(storageKey(folder, name)) });
+  return async ({ name }) => ({ value: await context.secrets.get(storageKey(context, folder, name)) });
 }
 
 export function registerSecrets(context: vscode.ExtensionContext, folders: Folders): void {
@@ -31,7 +43,7 @@ export function registerSecrets(context: vscode.ExtensionContext, folders: Folde
   registerFolderCommand(context, folders, 'forge.removeSecret', async (folder) => {
     const name = await pickStoredName(context, folder);
     if (!name) return;
-    await context.secrets.delete(storageKey(folder, name));
+    await context.secrets.delete(storageKey(context, folder, name));
     await tellServer(folder);
     notify('info', `${name} is removed from the editor's secret storage.`);
   });
@@ -71,7 +83,7 @@ export async function storeSecret(
   name: string,
   value: string,
 ): Promise<void> {
-  await context.secrets.store(storageKey(folder, name), value);
+  await context.secrets.store(storageKey(context, folder, name), value);
   await tellServer(folder);
 }
 
@@ -94,7 +106,7 @@ async function pickStoredName(
   context: vscode.ExtensionContext,
   folder: ServedFolder,
 ): Promise<string | undefined> {
-  const prefix = storageKey(folder, '');
+  const prefix = storageKey(context, folder, '');
   const keys = (await context.secrets.keys()).filter((key) => key.startsWith(prefix));
   if (keys.length === 0) throw new ForgeError('not_found', 'The editor stores no secret for this folder.');
   return pickName(

@@ -26,6 +26,10 @@ export const SHOWN_TEXT_LENGTH = 20_000;
 /** A longer request starts folded, and cannot be approved until it is unfolded. */
 export const UNFOLDED_REQUEST = { length: 4000, lines: 100 };
 
+/** How much of an argument's shape the form's placeholder shows. */
+export const EXAMPLE_DEPTH = 3;
+export const EXAMPLE_FIELDS = 4;
+
 export const NOTICE_MS = 8000;
 export const PREVIEW_DELAY_MS = 200;
 export const RECONNECT_MS = 5000;

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { NOTES_SERVER, offer } from '../integration/relay/notes.ts';
 import { openApi, recordingApi, type RecordingApi } from '../support/api.ts';
-import type { Agent } from '../support/mcp.ts';
 import { panelIn, type PanelParts } from '../support/panel.ts';
 import { until } from '../support/wait.ts';
 import { scratchWorkspace, type Workspace } from '../support/workspace.ts';
@@ -35,7 +34,6 @@ describe('the palette, from a URL to a changed description', () => {
   let window: EditorWindow;
   let panel: PanelParts;
   let server: Awaited<ReturnType<typeof serverOf>>;
-  let agent: Agent;
 
   const click = async (text: string, button: string) => (await window.notification(text)).click(button);
   async function choose(command: string, title: string, item: string) {
@@ -46,6 +44,7 @@ describe('the palette, from a URL to a changed description', () => {
   }
   const tick = async (command: string, title: string, item: string) =>
     (await choose(command, title, item)).accept();
+  const call = async (tool: string, input = {}) => (await server.connect()).call(tool, input);
   const workshop = () => server.control('workshop.state', {});
   const sentToChat = (text: string) =>
     window.page.locator('.interactive-request', { hasText: text }).waitFor();
@@ -87,8 +86,7 @@ describe('the palette, from a URL to a changed description', () => {
     await (await window.dialog('Serve 1 read-only operation')).click('Serve');
     await window.notification('1 new tool');
     server = await serverOf(workspace);
-    agent = await server.connect();
-    assert.equal((await agent.call('list_notes')).outcome, 'ok');
+    assert.equal((await call('list_notes')).outcome, 'ok');
   });
 
   it('drafts a write and promotes it, then opens it and tries it', async () => {
@@ -108,14 +106,14 @@ describe('the palette, from a URL to a changed description', () => {
   });
 
   it('ends a grant, and answers a question', async () => {
-    const call = agent.call('add_note');
+    const write = call('add_note');
     await server.control('approvals.approve', { id: (await server.nextApproval()).id, grantMinutes: 5 });
-    await call;
+    await write;
     await tick('End Timed Grants', 'End which', 'add_note');
     await window.notification('Ended 1 grant');
     assert.deepEqual((await server.control('grants.list', {})).grants, []);
 
-    const asked = agent.call('ask_user', { questions: [{ question: 'Which colour?' }] });
+    const asked = call('ask_user', { questions: [{ question: 'Which colour?' }] });
     await panel.shows('Which colour?');
     await window.palette('Forge: Answer Open Questions');
     await (await window.quickInput('Which colour?')).accept('Teal');
@@ -137,6 +135,8 @@ describe('the palette, from a URL to a changed description', () => {
     await window.page.locator('.interactive-input-part .view-line', { hasText: '/new' }).waitFor();
     await window.page.keyboard.insertText('DELETE /notes/all');
     await window.page.keyboard.press('Enter');
+    await stageIs('orient');
+    await window.palette('Forge: Go to the Next Stage');
     await stageIs('report');
     await window.palette('Forge: Go to the Next Stage');
     await click('is not done', 'Skip It');
@@ -155,7 +155,7 @@ describe('the palette, from a URL to a changed description', () => {
     await choose('Revise a Tool…', 'Revise which', 'add_note');
     await sentToChat('add_note');
     await until('its session', async () => (await workshop()).sessions.length === 1);
-    assert.equal((await agent.call('list_notes', { unknown: 1 })).outcome, 'invalid');
+    assert.equal((await call('list_notes', { unknown: 1 })).outcome, 'invalid');
     await window.command('workbench.action.chat.newChat');
     await choose('Revise a Tool from a Failed Call', 'which failed call', 'list_notes');
     await sentToChat('call:');
@@ -193,7 +193,7 @@ describe('the palette, from a URL to a changed description', () => {
     await next.click('Promote…');
     await (await window.quickInput('Serve which')).accept();
     await drift.waitFor({ state: 'detached' });
-    assert.equal((await agent.call('list_notes', { sort: 'new' })).outcome, 'ok');
+    assert.equal((await call('list_notes', { sort: 'new' })).outcome, 'ok');
   });
 
   it("drafts another server's tools", async () => {

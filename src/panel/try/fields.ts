@@ -1,9 +1,7 @@
 import { ForgeError } from '../../domain/errors.ts';
 import { parseExactJson } from '../../domain/exact-json.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
-
-/** How deep references and unions are followed, and how deep an example goes. A schema may refer to itself. */
-const MAX_DEPTH = 4;
+import { EXAMPLE_DEPTH, EXAMPLE_FIELDS } from '../limits.ts';
 
 /** One argument of a tool, as a form shows it. */
 export interface Field {
@@ -115,14 +113,17 @@ function valuesOf(schema: JsonObject): unknown[] {
 }
 
 /** The alternatives of a schema, with its references followed and without the one that is only `null`. */
-function branchesOf(schema: unknown, root: JsonObject, depth = 0): JsonObject[] {
-  if (!isJsonObject(schema) || depth > MAX_DEPTH) return [{}];
+function branchesOf(schema: unknown, root: JsonObject, followed = new Set<unknown>()): JsonObject[] {
+  if (!isJsonObject(schema)) return [{}];
+  // A schema may refer to itself, and many times over.
+  if (followed.has(schema)) return [];
+  followed.add(schema);
   const { $ref, anyOf, oneOf, allOf, ...own } = schema;
   const inner =
     typeof $ref === 'string' ? [targetOf($ref, root)] : listOf(anyOf ?? oneOf ?? listOf(allOf)[0]);
   if (inner.length === 0) return [own];
   return inner
-    .flatMap((branch) => branchesOf(branch, root, depth + 1))
+    .flatMap((branch) => branchesOf(branch, root, followed))
     .filter(({ type }) => type !== 'null')
     .map((branch) => ({ ...branch, ...own }));
 }
@@ -132,15 +133,15 @@ function targetOf(reference: string, root: JsonObject): unknown {
   return steps.reduce<unknown>((holder, step) => (isJsonObject(holder) ? holder[step] : undefined), root);
 }
 
-/** The shape of a value: its required properties, or its first few. */
+/** The shape of a value: the first few of its required properties, or else of all. */
 function exampleOf(declared: unknown, root: JsonObject, depth = 0): unknown {
   const [schema = {}] = branchesOf(declared, root);
   const [type] = listOf(schema.type);
-  if (depth > MAX_DEPTH) return null;
+  if (depth > EXAMPLE_DEPTH) return null;
   if (type === 'array') return [exampleOf(schema.items, root, depth + 1)];
   if (type !== 'object') return valuesOf(schema)[0] ?? (type === 'integer' || type === 'number' ? 0 : '');
   const properties = propertiesOf(schema);
   const required = listOf(schema.required).map(String);
-  const names = required.length > 0 ? required : Object.keys(properties).slice(0, 3);
+  const names = (required.length > 0 ? required : Object.keys(properties)).slice(0, EXAMPLE_FIELDS);
   return Object.fromEntries(names.map((name) => [name, exampleOf(properties[name], root, depth + 1)]));
 }

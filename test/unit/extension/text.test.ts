@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { scanReport } from '../../../src/extension/chat/scan-report.ts';
 import { codeSpan, markdownText, plainLabel, withoutLinks } from '../../../src/extension/ui/plain-text.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
 describe('outside text in the editor', () => {
   const cases = [
@@ -17,7 +18,7 @@ describe('outside text in the editor', () => {
     const piece = fc.constantFrom('[', ']', '(', ')', '](', ' ', '\n', '\\', 'command:x');
     const isSafe = (pieces: string[], length: number) =>
       !withoutLinks(pieces.join(''), length).includes('](');
-    fc.assert(fc.property(fc.array(piece), fc.integer({ min: 1, max: 40 }), isSafe), { seed: 1 });
+    fc.assert(fc.property(fc.array(piece), fc.integer({ min: 1, max: 40 }), isSafe), fuzzing(100));
   });
 });
 

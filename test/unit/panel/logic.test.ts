@@ -11,6 +11,7 @@ import { arrange } from '../../../src/panel/needs/slots.ts';
 import { CallLog } from '../../../src/panel/state/call-log.ts';
 import { Remote } from '../../../src/panel/state/remote.ts';
 import { argumentsOf, fieldsOf } from '../../../src/panel/try/fields.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 import { gate, until } from '../../support/wait.ts';
 
 const tool = (name: string, rest = {}) =>
@@ -39,7 +40,7 @@ describe("the panel's figures", () => {
     const values = fc.array(fc.jsonValue());
     fc.assert(
       fc.property(values, (value) => readableJson(JSON.stringify(value)) === JSON.stringify(value, null, 2)),
-      { seed: 1 },
+      fuzzing(100),
     );
   });
   it('round no number, and leave other text alone', () => {
@@ -181,5 +182,48 @@ describe('what the panel reads', () => {
       log.rows.map(({ id, outcome }) => `${id} ${outcome}`),
       ['2 ok', '1 ok'],
     );
+  });
+});
+
+describe('the form of any schema', () => {
+  it('stays small where a schema refers to itself a thousand times', () => {
+    const names = Array.from({ length: 1000 }, (_, index) => `field${index}`);
+    const $defs = {
+      union: { anyOf: [{ type: 'string' }, ...names.map(() => ({ $ref: '#/$defs/union' }))] },
+      tree: {
+        type: 'object',
+        required: names,
+        properties: Object.fromEntries(names.map((name) => [name, { $ref: '#/$defs/tree' }])),
+      },
+    };
+    const [union, tree] = fieldsOf({
+      $defs,
+      properties: { union: { $ref: '#/$defs/union' }, tree: { $ref: '#/$defs/tree' } },
+    });
+    assert.deepEqual([union?.types, tree?.kind], [['string'], 'json']);
+    assert.ok(tree!.example.length < 10_000);
+  });
+
+  it('has a field for each property', () => {
+    const { schema } = fc.letrec((tie) => ({
+      schema: fc.record(
+        {
+          type: fc.constantFrom('object', 'array', 'string', 'null', ['boolean', 'null'], 7),
+          $ref: fc.constantFrom('#', '#/properties/a', '#/properties/b/items', '#/__proto__', 'x'),
+          anyOf: fc.oneof(
+            { maxDepth: 2 },
+            fc.jsonValue({ maxDepth: 1 }),
+            fc.array(tie('schema'), { maxLength: 2 }),
+          ),
+          items: fc.oneof({ maxDepth: 2 }, fc.boolean(), tie('schema')),
+          required: fc.subarray(['a', 'b', 'constructor']),
+          enum: fc.jsonValue({ maxDepth: 1 }),
+        },
+        { requiredKeys: [] },
+      ),
+    }));
+    const hasBoth = (a: unknown, b: unknown) =>
+      fieldsOf({ type: 'object', properties: { a, b } }).length === 2;
+    fc.assert(fc.property(schema, schema, hasBoth), fuzzing(50));
   });
 });
