@@ -7,7 +7,8 @@ import type { Call } from './call.ts';
 import { fingerprintOf, type GatewayTool, type Plan } from './tool.ts';
 
 /** An agent can write `.env`, and so make any text a secret that the person would not see. */
-const HOLDS_SECRET = 'The request holds the value of a secret, which is masked here and will be sent as it is.';
+const HOLDS_SECRET =
+  'The request holds the value of a secret, which is masked here and will be sent as it is.';
 
 /** What the person is shown, and all that is needed to run that very call later. */
 export function approvalRequestOf(

@@ -9,6 +9,7 @@ import {
 import { Emitter } from '../domain/emitter.ts';
 import { ForgeError } from '../domain/errors.ts';
 import type { ClientKind, ForgeEvent } from '../domain/events.ts';
+import { EDITOR_RETURN_MS } from './limits.ts';
 
 export interface AttachedClient {
   readonly id: string;
@@ -29,6 +30,7 @@ export class Clients {
   private readonly attached = new Set<AttachedClient>();
   private readonly asked = new Map<string, { editor: AttachedClient; settle(reply: Reply): void }>();
   private readonly changed = new Emitter<AttachedClient>();
+  private editorDueBy = 0;
 
   /** Tells of each client that comes or goes. */
   readonly onChange = this.changed.on;
@@ -37,8 +39,9 @@ export class Clients {
     return [...this.attached].filter(({ kind }) => kind === 'editor');
   }
 
+  /** Also true of one that was cut off and is on its way back, or an agent could flood it away and then grant unasked. */
   get hasEditor(): boolean {
-    return this.editors.length > 0;
+    return this.editors.length > 0 || performance.now() < this.editorDueBy;
   }
 
   get isWatched(): boolean {
@@ -55,6 +58,7 @@ export class Clients {
     const client = { id: randomUUID(), kind, send };
     send({ type: 'attached', clientId: client.id });
     this.attached.add(client);
+    if (kind === 'editor') this.editorDueBy = 0;
     this.changed.emit(client);
     return () => {
       if (!this.attached.delete(client)) return;
@@ -62,6 +66,11 @@ export class Clients {
         if (editor === client) this.reply({ id, problem: EDITOR_GONE });
       this.changed.emit(client);
     };
+  }
+
+  /** Says that the server, and not the editor, is ending an editor's stream. */
+  expectEditorBack(): void {
+    this.editorDueBy = performance.now() + EDITOR_RETURN_MS;
   }
 
   publish(event: ForgeEvent): void {

@@ -19,4 +19,6 @@ export const CATCH_UP_MS = 1000;
 /** How long a spawned server waits for its first editor or bridge, and for the next after its last has gone. */
 export const FIRST_CLIENT_MS = 30_000;
 export const IDLE_EXIT_MS = 5000;
+/** For so long, an editor that was dropped for falling behind still counts as attached. */
+export const EDITOR_RETURN_MS = 5 * 60 * 1000;
 export const EDITOR_SECRET_MS = 10_000;

@@ -3,6 +3,8 @@ import { ForgeError } from '../domain/errors.ts';
 import { WORKER_START_MS } from './limits.ts';
 import type { Job, JobResult } from './tasks.ts';
 
+const ABORTED_ON_WINDOWS = 134;
+
 /**
  * One child process, which does one job at a time. It is no thread, because a thread that runs out of memory
  * inside `JSON.parse`, or in one large allocation, takes its whole process with it.
@@ -21,12 +23,15 @@ export class Worker {
     };
     this.child = fork(entry, options);
     this.child.on('message', (result: JobResult) => this.settle?.(result));
-    this.child.on('error', ({ message }) =>
-      this.stop(new ForgeError('unavailable', `Forge's worker process failed: ${message}.`)),
-    );
-    this.child.on('exit', () =>
-      this.stop(new ForgeError('too_large', `The work was cut off. It may take ${heapMb} MB of memory.`)),
-    );
+    this.child.on('error', ({ message }) => this.stop(failed(message)));
+    this.child.on('exit', (code, signal) => {
+      const isOutOfMemory = signal === 'SIGABRT' || code === ABORTED_ON_WINDOWS;
+      this.stop(
+        isOutOfMemory
+          ? new ForgeError('too_large', `The work needs more than ${heapMb} MB of memory.`)
+          : failed(`it ended with ${signal ?? code}`),
+      );
+    });
     this.child.unref();
     this.child.channel?.unref();
   }
@@ -63,4 +68,8 @@ export class Worker {
     this.child.kill('SIGKILL');
     this.settle?.(cause);
   }
+}
+
+function failed(cause: string): ForgeError {
+  return new ForgeError('unavailable', `Forge's worker process failed: ${cause}.`);
 }

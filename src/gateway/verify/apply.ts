@@ -28,4 +28,3 @@ export async function verify(
       : 'The write did happen, so do not send it again. Its result failed a check, and is withheld. Tell the user.';
   return { ...failure('blocked', `${lead}\n${lines}`, names), statusCode: execution.statusCode };
 }
-

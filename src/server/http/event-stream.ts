@@ -35,7 +35,9 @@ export function streamEvents(
   // Every call of a large team to every editor in it would cost more than the calls themselves.
   const callers = query.get('calls') === 'own' ? new Set(forge.keyring.agentsOf(person)) : undefined;
   const write = (text: string): void => {
-    if (!isValid() || response.writableLength > MAX_EVENT_BACKLOG_BYTES) response.destroy();
+    const isBehind = response.writableLength > MAX_EVENT_BACKLOG_BYTES;
+    if (isBehind && kind === 'editor') forge.clients.expectEditorBack();
+    if (isBehind || !isValid()) response.destroy();
     else response.write(text);
   };
   response.writeHead(200, { ...NO_SNIFFING, 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });

@@ -20,7 +20,8 @@ describe('the approval step', () => {
     const rig = await openPipeline(HOLDING);
     const result = rig.call({ item: `with ${SECRET}` });
     const id = await nextPending(rig);
-    const { params, request } = await rig.stored(id);
+    const { params, request, factors } = await rig.stored(id);
+    assert.match(factors.join(), /holds the value of a secret/);
     assert.deepEqual(
       [params, request, rig.sent],
       [{ item: `with ${MASK}` }, `POST /orders {"item":"with ${MASK}"}`, []],
