@@ -1,6 +1,6 @@
 import { ForgeError, type ErrorCode } from '../domain/errors.ts';
-import { oneLine } from '../domain/text.ts';
-import { QUOTE_LENGTH } from './limits.ts';
+import { grouped, oneLine } from '../domain/text.ts';
+import { MAX_REPLY_LENGTH, QUOTE_LENGTH } from './limits.ts';
 
 const FAILURES = {
   no_model: ['not_found', 'There is no language model.', 'Pick one in the chat, or sign in to a provider.'],
@@ -62,6 +62,12 @@ export class ModelError extends ForgeError {
     const quoted = oneLine(detail, QUOTE_LENGTH).replace(/\.$/, '');
     super(code, quoted ? `${message.slice(0, -1)} (${quoted}).` : message, { fix });
   }
+}
+
+/** `length` counts a reply's text and calls so far. */
+export function refuseIfEndless(length: number): void {
+  if (length > MAX_REPLY_LENGTH)
+    throw new ModelError('endless', `past ${grouped(MAX_REPLY_LENGTH)} characters`);
 }
 
 /** Providers agree on no codes for these, so they are known by their wording. */

@@ -22,6 +22,8 @@ export const LINGER_MS = 2000;
 export const MAX_STREAM_BYTES = 32 * 1024 * 1024;
 /** Characters of text and calls in one reply. A model that says more is looping. */
 export const MAX_REPLY_LENGTH = 100_000;
+/** Lines that belong to no event. A reply that is not streamed has a few dozen, and each costs the parser an error. */
+export const MAX_STRAY_LINES = 2000;
 export const MAX_ERROR_BYTES = 64 * 1024;
 /** How much of a provider's own message is quoted. */
 export const QUOTE_LENGTH = 300;

@@ -11,6 +11,8 @@ import { createSecrets } from '../../src/workspace/secrets.ts';
 import { stateFolder } from '../../src/workspace/state.ts';
 import type { Reply } from '../support/api.ts';
 import { chunkOf, eventsOf } from '../support/openai.ts';
+import { execute } from '../support/processes.ts';
+import { needProgram } from '../support/programs.ts';
 import { smith, stageOf, type Said } from '../support/smith.ts';
 import { until } from '../support/wait.ts';
 import { ADMIN_KEY, AGENT_KEY, type Served } from '../support/workspace.ts';
@@ -227,6 +229,18 @@ describe('the agent', () => {
     assert.match(await say(`/revise list_customers call:${row!.id}`), /Tell me more/);
     assert.match(made.model.requests[0]!.text, /from the log.*colour/);
     assert.match(await say('/tools customers'), /list_customers GET \/customers · promoted/);
+  });
+
+  it('goes on with a warning while the disk is full', async function () {
+    const prlimit = await needProgram(this, 'prlimit');
+    const limitFiles = (bytes: string) =>
+      execute(prlimit, [`--pid=${server.child.pid}`, `--fsize=${bytes}:`]);
+    await say('find overdue orders');
+    await limitFiles('1');
+    const shown = await say(`go on, with ${MODEL_KEY}`).finally(() => limitFiles('unlimited'));
+    assert.match(shown, /Tell me more\.\nWarning: Part of this conversation was not stored/);
+    assert.match(made.model.requests.at(-1)!.text, /go on, with \[REDACTED\]/);
+    await server.stop();
   });
 
   it('labels a stage that another version stored, and can go back from it', async () => {

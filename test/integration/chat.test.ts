@@ -92,6 +92,19 @@ describe('forge-mcp chat, eval and check', function () {
     await shows(/Goal: list our customers/);
   });
 
+  it('reads piped lines, and passes on no escape sequence from a model or its server', async () => {
+    const { workspace, model } = made;
+    const escapes = '\u001B]0;title\u0007 \u009B2J \u202E';
+    const replies = [[`Look: ${escapes}`], { status: 400, json: { error: escapes } }];
+    model.script = () => replies.shift()!;
+    const input = `count our customers\r\n${'x'.repeat(1_000_000)}\n/resume`;
+    const { code, stdout, stderr } = await workspace.start(['chat'], { input }).ended;
+    assert.equal(code, 1);
+    assert.match(stdout, /Look: <U\+001B>/);
+    assert.match(stderr, /at most 50,000 characters[^]*HTTP 400: <U\+001B>/);
+    assert.doesNotMatch((stdout + stderr).replaceAll('\n', ''), /[\p{Cc}\p{Cf}]/u);
+  });
+
   it('sends the key to no model that was not accepted', async () => {
     const { workspace, model } = made;
     workspace.edit('forge.config.json', (config) => (config.model.baseUrl += '/edited'));

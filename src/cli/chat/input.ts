@@ -1,14 +1,23 @@
 import { createInterface } from 'node:readline';
+import { MAX_MESSAGE_LENGTH } from '../../agent/limits.ts';
 import { canPrompt } from '../prompts.ts';
 
 /** The person's messages, a line each. */
 export async function* messages(): AsyncGenerator<string> {
-  if (!canPrompt()) {
-    yield* createInterface({ input: process.stdin, crlfDelay: Infinity });
-    return;
-  }
+  if (!canPrompt()) return yield* pipedLines();
   const history: string[] = [];
   for (let line; (line = await ask(history)) !== undefined;) yield line;
+}
+
+/** Of a line that is too long, no more is held than it takes to refuse it. */
+async function* pipedLines(): AsyncGenerator<string> {
+  let line = '';
+  for await (const chunk of process.stdin.setEncoding('utf8') as AsyncIterable<string>) {
+    const ended = (line + chunk).split('\n');
+    line = (ended.pop() ?? '').slice(0, 2 * MAX_MESSAGE_LENGTH);
+    yield* ended;
+  }
+  yield line;
 }
 
 /** The terminal is held only while it waits, since an approval's prompt needs it during a reply. */

@@ -3,8 +3,8 @@ import { messageOf } from '../../domain/errors.ts';
 import { isJsonObject } from '../../domain/json.ts';
 import type { Completion, Message, ModelRequest } from '../../domain/model.ts';
 import { objectIn } from '../../llm/json.ts';
-import { kindOfWording, ModelError, type FailureKind } from '../../llm/failure.ts';
-import { DEFAULT_CONTEXT_TOKENS, MAX_REPLY_LENGTH, MAX_REQUEST_MS, REPLY_TOKENS } from '../../llm/limits.ts';
+import { kindOfWording, ModelError, refuseIfEndless, type FailureKind } from '../../llm/failure.ts';
+import { DEFAULT_CONTEXT_TOKENS, MAX_REQUEST_MS, REPLY_TOKENS } from '../../llm/limits.ts';
 import { estimateTokens, type CompleteOptions, type LanguageModel } from '../../llm/model.ts';
 
 /** By a `LanguageModelError`'s code, or the name that Copilot gives an error. */
@@ -80,7 +80,7 @@ async function stream(
         length += call.arguments.length;
         completion.toolCalls.push(call);
       }
-      if (length > MAX_REPLY_LENGTH) throw new ModelError('endless');
+      refuseIfEndless(length);
     }
     return completion;
   } catch (error) {

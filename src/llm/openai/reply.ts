@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
 import { createParser } from 'eventsource-parser';
 import * as z from 'zod';
-import { kindOfWording, ModelError, type FailureKind } from '../failure.ts';
+import { kindOfWording, ModelError, refuseIfEndless, type FailureKind } from '../failure.ts';
 import { jsonOf } from '../json.ts';
-import { LINGER_MS, MAX_REPLY_LENGTH, MAX_STREAM_BYTES } from '../limits.ts';
+import { LINGER_MS, MAX_STRAY_LINES, MAX_STREAM_BYTES } from '../limits.ts';
 import { CallAssembler, fragmentSchema, type WireCall } from './calls.ts';
 import { ServerError } from './errors.ts';
 import { ThinkingFilter } from './thinking.ts';
@@ -78,10 +78,13 @@ export async function readReply(body: Readable, options: ReadOptions): Promise<W
   return reply.end();
 }
 
+const noCompletion = (): ModelError => new ModelError('broken_stream', 'it is no chat completion');
+
 class Reply {
   isDone = false;
   finishReason = '';
   private size = 0;
+  private strayLines = 0;
   /** The body, for as long as it has held no event. */
   private unstreamed: string | undefined = '';
   private text = '';
@@ -94,14 +97,18 @@ class Reply {
   private readonly decoder = new TextDecoder();
   private readonly parser = createParser({
     onEvent: ({ event, data }) => (event === 'error' ? this.fail(data) : this.take(data)),
-    // Older builds of llama.cpp report a failure in a field of their own.
-    onError: ({ field, value = '' }) => field === 'error' && this.fail(value),
+    onError: ({ field, value = '' }) => {
+      // Older builds of llama.cpp report a failure in a field of their own.
+      if (field === 'error') this.fail(value);
+      if (++this.strayLines > MAX_STRAY_LINES && !this.isDone) throw noCompletion();
+    },
   });
 
   constructor(private readonly options: ReadOptions) {}
 
   feed(bytes: Uint8Array): void {
-    if ((this.size += bytes.length) > MAX_STREAM_BYTES) throw new ModelError('endless');
+    if ((this.size += bytes.length) > MAX_STREAM_BYTES)
+      throw new ModelError('endless', `past ${MAX_STREAM_BYTES / 2 ** 20} MiB`);
     const text = this.decoder.decode(bytes, { stream: true });
     if (this.unstreamed !== undefined) this.unstreamed += text;
     this.parser.feed(text);
@@ -122,7 +129,7 @@ class Reply {
 
   private takeWhole(body: string): void {
     const value = jsonOf(body);
-    if (value === undefined) throw new ModelError('broken_stream', 'it is no chat completion');
+    if (value === undefined) throw noCompletion();
     if (!chunkSchema.safeParse(value).data?.choices) this.fail(body);
     this.take(body);
     this.isDone = true;
@@ -133,7 +140,7 @@ class Reply {
     this.isDone ||= data.trim() === '[DONE]';
     if (this.isDone || data.trim() === '') return;
     const chunk = chunkSchema.safeParse(jsonOf(data)).data;
-    if (!chunk) throw new ModelError('broken_stream', 'a part of it is no chat completion');
+    if (!chunk) throw noCompletion();
     const choice = chunk.choices?.[0];
     if (chunk.error || chunk.object === 'error') this.fail(data);
     if (choice?.error) this.fail(JSON.stringify(choice.error));
@@ -164,8 +171,7 @@ class Reply {
   }
 
   private checkLength(): void {
-    if (this.text.length + this.unshown.length + this.assembler.length > MAX_REPLY_LENGTH)
-      throw new ModelError('endless');
+    refuseIfEndless(this.text.length + this.unshown.length + this.assembler.length);
   }
 
   private fail(said: string): void {

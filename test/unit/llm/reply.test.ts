@@ -138,6 +138,11 @@ describe('an OpenAI-compatible reply', () => {
     });
   }
 
+  it('stops at garbage without end', () => {
+    const body = new Readable({ read: () => void body.push('x\n'.repeat(1000)) });
+    return assert.rejects(readReply(body, { scrub: String }), /no chat completion/);
+  });
+
   it('is whole once it has a reason, though the connection then stays open or breaks', async () => {
     for (const error of [undefined, new Error('reset')]) {
       const body = new Readable({ read: () => {} });
