@@ -2,7 +2,8 @@ import * as jsonc from 'jsonc-parser';
 import type * as z from 'zod';
 import { ForgeError } from '../domain/errors.ts';
 import { firstFlaw, placeOf, type Flaw, type JsonPath } from '../domain/issues.ts';
-import { MAX_JSON_DEPTH } from './limits.ts';
+import { count } from '../domain/text.ts';
+import { MAX_JSON_DEPTH, MAX_JSON_VALUES } from './limits.ts';
 import { lineAt, parseJsonc } from './jsonc.ts';
 
 /** Reads JSON, with comments and trailing commas too. An error names the line, the place and the fix. */
@@ -14,6 +15,10 @@ export function parseJsonFile<T>(text: string, schema: z.ZodType<T>, file: strin
 }
 
 function parseJsonText(text: string, file: string): unknown {
+  if (holdsTooMany(text)) {
+    const message = `The file holds more than ${count(MAX_JSON_VALUES, 'value')}.`;
+    throw new ForgeError('too_large', message, { file, fix: 'Check that it is the right file.' });
+  }
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -22,6 +27,13 @@ function parseJsonText(text: string, file: string): unknown {
   }
   // Deep nesting is no harm to JSON.parse, but is to all that walks the value later.
   return nestsTooDeep(value, MAX_JSON_DEPTH) ? parseJsonc(text, file) : value;
+}
+
+function holdsTooMany(text: string): boolean {
+  const marks = /[,[{]/g;
+  let values = 0;
+  while (text.length > MAX_JSON_VALUES && values <= MAX_JSON_VALUES && marks.test(text)) values++;
+  return values > MAX_JSON_VALUES;
 }
 
 function nestsTooDeep(value: unknown, levelsLeft: number): boolean {
@@ -36,10 +48,24 @@ export function flawError({ path, message, fix }: Flaw, text: string, file: stri
 
 /** The line of the key at `path`, or of the nearest thing around it that exists. */
 function lineOf(text: string, path: JsonPath): number {
-  const tree = jsonc.parseTree(text, [], { allowTrailingComma: true });
-  for (let depth = path.length; tree && depth >= 0; depth--) {
-    const node = jsonc.findNodeAtLocation(tree, path.slice(0, depth));
-    if (node) return lineAt(text, node.parent?.type === 'property' ? node.parent.offset : node.offset);
-  }
-  return 1;
+  let nearest = { depth: -1, offset: 0 };
+  const consider = (offset: number, place: JsonPath): void => {
+    const isNearer = place.length > nearest.depth && place.every((step, at) => step === path[at]);
+    if (isNearer) nearest = { depth: place.length, offset };
+  };
+  const onValue = (
+    offset: number,
+    _length: number,
+    _line: number,
+    _column: number,
+    pathOf: () => JsonPath,
+  ): void => consider(offset, pathOf());
+  const visitor: jsonc.JSONVisitor = {
+    onObjectBegin: onValue,
+    onArrayBegin: onValue,
+    onLiteralValue: (_value, ...position) => onValue(...position),
+    onObjectProperty: (key, offset, _length, _line, _column, pathOf) => consider(offset, [...pathOf(), key]),
+  };
+  jsonc.visit(text, visitor, { allowTrailingComma: true });
+  return lineAt(text, nearest.offset);
 }

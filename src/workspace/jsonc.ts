@@ -36,6 +36,10 @@ const TOO_DEEP: Advice = [`It nests deeper than ${MAX_JSON_DEPTH} levels.`, 'Fla
 const STRAY_SPACE =
   /("[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$))|[^\S \t\r\n]|[\u200B\u2060\0\cZ]/g;
 
+// Both are for a text whose syntax is sound, and capture its strings so as to keep them.
+const COMMENTS = /("[^"\\]*(?:\\.[^"\\]*)*")|\/\/[^\r\n]*|\/\*[^]*?\*\//g;
+const TRAILING_COMMAS = /("[^"\\]*(?:\\.[^"\\]*)*")|,(?=\s*[\]}])/g;
+
 /** The same text at the same offsets, with only the white space that JSON knows. */
 export function plainSpaces(text: string): string {
   return text.replace(STRAY_SPACE, (_match, kept: string | undefined) => kept ?? ' ');
@@ -76,9 +80,8 @@ export function parseJsonc(original: string, file: string): unknown {
   };
   jsonc.visit(text, visitor, { allowTrailingComma: true });
 
-  // jsonc.parse would take a "__proto__" key for a prototype. The tree keeps it a key, as JSON.parse does.
-  const tree = jsonc.parseTree(text, [], { allowTrailingComma: true });
-  return JSON.parse(JSON.stringify(tree && jsonc.getNodeValue(tree)));
+  // jsonc.parse would take a "__proto__" key for a prototype.
+  return JSON.parse(text.replace(COMMENTS, '$1').replace(TRAILING_COMMAS, '$1'));
 }
 
 export function lineAt(text: string, offset: number): number {

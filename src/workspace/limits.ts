@@ -5,6 +5,8 @@ export const MAX_FILE_BYTES = 32 * MB;
 /** Of the config, its local overlay and `.env`. */
 export const MAX_SETTINGS_BYTES = 2 * MB;
 export const MAX_JSON_DEPTH = 256;
+/** Of one JSON file, counted by its commas and opening brackets. A parsed value takes many times the room of its text. */
+export const MAX_JSON_VALUES = 1_000_000;
 
 /** The server's log moves to `server.log.1` at this size. */
 export const MAX_LOG_BYTES = 5 * MB;

@@ -9,7 +9,7 @@ import { toolSchema } from '../../../src/domain/tool.ts';
 import { editConfig, readConfig } from '../../../src/workspace/config.ts';
 import { parseJsonFile } from '../../../src/workspace/json-file.ts';
 import { CONFIG_FILE, LOCAL_CONFIG_FILE } from '../../../src/workspace/layout.ts';
-import { MAX_SETTINGS_BYTES } from '../../../src/workspace/limits.ts';
+import { MAX_JSON_VALUES, MAX_SETTINGS_BYTES } from '../../../src/workspace/limits.ts';
 import { folderWith, WAYS_TO_SAVE } from './saved.ts';
 import { fuzzing } from '../../support/fuzz.ts';
 
@@ -184,6 +184,22 @@ describe('parseJsonFile', () => {
       () => parseJsonFile(text.replace('GET', 'get'), toolSchema, 'a.json'),
       /a\.json:5: mcpRouting\.method: .*"GET"\?/,
     );
+  });
+
+  it('reads the same value past comments and trailing commas, whatever its strings hold', () => {
+    const piece = fc.constantFrom('//', '/*', '*/', ',]', ', }', '"', '\\', '\u2028', '__proto__');
+    const value = fc.jsonValue({ maxDepth: 3, stringUnit: piece });
+    const property = fc.property(value, fc.constantFrom('// "a",]', '/* ", } */', ''), (given, comment) => {
+      const plain = JSON.stringify(given, undefined, 1);
+      const noisy = plain.replace(/\n(?= *[\]}])/g, ',\n').replaceAll('\n', `${comment}\n`);
+      assert.deepEqual(parseJsonFile(`// Mine\n${noisy}`, z.unknown(), 'a.json'), JSON.parse(plain));
+    });
+    fc.assert(property, fuzzing(50));
+  });
+
+  it('refuses too many values before it parses any', () => {
+    const many = `[${'0,'.repeat(MAX_JSON_VALUES)}`;
+    assert.throws(() => parseJsonFile(many, z.unknown(), 'a.json'), /more than 1,000,000 values/);
   });
 
   it('reads a damaged file or names a line, whatever the damage', () => {
