@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
-import { chmodSync, copyFileSync, mkdirSync, watch } from 'node:fs';
+import { chmodSync, copyFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
 import type { Store } from '../../../src/store/store.ts';
 import { scratchFolder } from '../../support/cleanup.ts';
@@ -13,6 +12,11 @@ import { call, key, keyNames, notes, tallies, turn } from '../../unit/store/samp
 
 const ROUNDS = Number(process.env.FORGE_KILL_ROUNDS ?? 6);
 const ROUNDS_PER_FOLDER = 3;
+const MOMENTS = [
+  { mark: 'journal', withinMs: 1000 },
+  { mark: 'snapshot', withinMs: 20 },
+  { mark: 'archive', withinMs: 100 },
+];
 
 type Folder = ReturnType<typeof storeFolder>;
 const eventsOf = (stdout: string) =>
@@ -70,22 +74,24 @@ describe('the embedded store in a process of its own', function () {
   const run = async (task: string, folder: Folder, argument: string) =>
     Object.fromEntries(eventsOf(await execute(process.execPath, [writer, task, folder.stateDir, argument])));
 
+  const hits: Record<string, number> = {};
+  after(() => console.log(`    The kills landed in: ${JSON.stringify(hits)}`));
+
   /** The moments take turns: any time, as a snapshot is written, and as an archive is. */
   async function writeUntilKilled(folder: Folder, round: number) {
-    mkdirSync(folder.path('archives'), { recursive: true });
+    const { mark, withinMs } = MOMENTS[(round + Math.floor(round / ROUNDS_PER_FOLDER)) % MOMENTS.length]!;
     const running = launch(process.execPath, [writer, 'busy', folder.stateDir, String(round)]);
-    const kill = (withinMs: number) =>
-      sleep(Math.random() * withinMs).then(() => running.child.kill('SIGKILL'));
-    const moment = (round + Math.floor(round / ROUNDS_PER_FOLDER)) % 3;
-    const watcher = watch(folder.path(moment === 2 ? 'archives' : ''), (_, name) => {
-      if (moment > 0 && name?.endsWith('.new')) void kill(20);
+    let timer: NodeJS.Timeout | undefined;
+    running.child.stdout.on('data', (text: string) => {
+      if (text.includes(mark))
+        timer ??= setTimeout(() => running.child.kill('SIGKILL'), Math.random() * withinMs);
     });
-    if (moment === 0)
-      await running.waitFor('it writes', () => running.output() !== '').then(() => kill(1000));
     const { signal, stdout, stderr } = await running.ended;
-    watcher.close();
     assert.equal(signal, 'SIGKILL', stderr);
-    return eventsOf(stdout);
+    const events = eventsOf(stdout);
+    const [, phase] = events.findLast(([event]) => event === 'in');
+    hits[phase] = (hits[phase] ?? 0) + 1;
+    return events;
   }
 
   for (let first = 0; first < ROUNDS; first += ROUNDS_PER_FOLDER) {

@@ -1,6 +1,8 @@
 // A process that writes to an embedded store as its test asks, and prints what was acknowledged.
 import { execFileSync } from 'node:child_process';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Archives } from '../../../src/store/embedded/archives.ts';
+import { Disk } from '../../../src/store/embedded/disk.ts';
 import { openStore } from '../../../src/store/open.ts';
 import { call, key, keyNames, notes, silent, tallies, turn } from '../../unit/store/samples.ts';
 import { until } from '../../support/wait.ts';
@@ -10,6 +12,16 @@ const store = await openStore({ stateDir, logger: silent });
 
 function report(event: string, value: unknown) {
   process.stdout.write(`${JSON.stringify([event, value])}\n`);
+}
+
+/** Says when a method starts and ends, so that the test can aim at it, and knows what it hit. */
+function announce<Name extends string>(phase: string, owner: Record<Name, Function>, name: Name) {
+  const method = owner[name];
+  owner[name] = function (this: unknown, ...args: unknown[]) {
+    report('in', phase);
+    method.apply(this, args);
+    report('in', 'other');
+  };
 }
 
 async function reportWrites(event: string) {
@@ -29,6 +41,9 @@ async function reportWrites(event: string) {
 const tasks = {
   /** Large rows and records bring an archive or a snapshot every few steps. */
   async busy() {
+    announce('journal', Disk.prototype, 'append');
+    announce('snapshot', Disk.prototype, 'writeSnapshot');
+    announce('archive', Archives.prototype, 'write');
     const large = 'x'.repeat(1_000_000);
     for (let step = 0; ; step++) {
       const name = `${argument}.${step}`;
