@@ -13,6 +13,8 @@ export interface DescribedApi {
   readonly name: string;
   readonly operations: readonly Operation[];
   readonly drafter: Drafter;
+  /** The local files that it was read from. */
+  readonly files: readonly string[];
 }
 
 export interface Described {
@@ -43,7 +45,7 @@ export async function readDescriptions(sources: Sources, which: 'accepted' | 'ed
     try {
       const description = await load(sources, name, api);
       const drafter = createDrafter(description, { api: name, config: api });
-      apis.push({ name, operations: listOperations(description, name), drafter });
+      apis.push({ name, operations: listOperations(description, name), drafter, files: description.files });
       diagnostics.push(...description.diagnostics);
     } catch (error) {
       failures.push(error);

@@ -60,6 +60,7 @@ export function scan(snapshot: Snapshot, described: Described): Output<'scan'> {
   return {
     ...coverage(snapshot, described),
     drift: driftedTools(promotedTools(snapshot), described).flatMap(({ drift }) => drift),
+    files: [...new Set(described.apis.flatMap(({ files }) => files))],
     diagnostics: [...described.diagnostics, ...snapshot.files.diagnostics],
   };
 }

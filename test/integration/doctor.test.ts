@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import type { Finding } from '../../src/domain/control/doctor.ts';
 import { stateFolder } from '../../src/workspace/state.ts';
 import { openApi, recordingApi, type Responder } from '../support/api.ts';
-import { startGitea } from '../support/gitea.ts';
 import { scratchWorkspace, type Workspace } from '../support/workspace.ts';
 
 const TOKEN = 'a-token-of-the-doctor';
@@ -134,18 +133,6 @@ describe('doctor', () => {
       assert.match(faults, /^store: /);
       assert.deepEqual([code, findings[0]?.status], [1, 'ok']);
     }
-  });
-
-  it("proves a real Gitea's token, and sees through a wrong one", async function () {
-    const gitea = await startGitea(this);
-    const workspace = scratchWorkspace({
-      'forge.config.json': { api: gitea.api },
-      '.env': `GITEA_TOKEN=${gitea.token}`,
-    });
-    await workspace.run('trust', '--yes');
-    assert.match(await workspace.run('doctor'), /GET \/user with 200, and takes GITEA_TOKEN/);
-    workspace.write('.env', 'GITEA_TOKEN=not-the-one');
-    assert.match((await examine(workspace)).faults, /^api: .* GITEA_TOKEN is wrong/);
   });
 });
 

@@ -1,9 +1,12 @@
-import { existsSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { Argument, Option } from 'commander';
 import type { Output } from '../../domain/control/operations.ts';
+import { messageOf } from '../../domain/errors.ts';
 import { count } from '../../domain/text.ts';
-import { CONFIG_FILE } from '../../workspace/layout.ts';
+import { isGitIgnored } from '../../workspace/git-ignore.ts';
+import { CONFIG_FILE, ENV_FILE } from '../../workspace/layout.ts';
+import { readText } from '../../workspace/text.ts';
 import { defineCommand } from '../command.ts';
 import { describeExposures } from '../output/exposures.ts';
 import { done, next, paragraphs, table } from '../output/layout.ts';
@@ -12,7 +15,8 @@ import { describeDiagnostics, warning } from '../output/problems.ts';
 export const init = defineCommand<{ baseUrl?: string; api?: string }>({
   name: 'init',
   summary: 'Set up a workspace for an API',
-  details: 'Writes and accepts the config, with the server and the auth that the description names.',
+  details:
+    'Writes and accepts the config, with the server and the auth that the description names. If that needs a secret, it has git ignore .env.',
   arguments: [new Argument('<spec>', "a description's path or URL, a service's origin, or its Swagger page")],
   options: [
     new Option('--base-url <url>', 'where calls go, base path included'),
@@ -29,11 +33,25 @@ export const init = defineCommand<{ baseUrl?: string; api?: string }>({
       baseUrl,
       api,
     });
-    return { json: output, lines: () => describe(output, path.join(session.root, CONFIG_FILE)) };
+    const guarded = output.auth.length > 0 ? keepEnvFileOutOfGit(session.root) : [];
+    return { json: output, lines: () => describe(output, path.join(session.root, CONFIG_FILE), guarded) };
   },
 });
 
-function describe(output: Output<'init'>, configFile: string): string[] {
+/** The next steps are to put a secret there, and to commit. Gives the lines that say what was done. */
+function keepEnvFileOutOfGit(root: string): string[] {
+  const rules = path.join(root, '.gitignore');
+  try {
+    if (isGitIgnored(root, path.join(root, ENV_FILE))) return [];
+    const gap = /[^\n]$/.test(readText(rules) ?? '') ? '\n' : '';
+    appendFileSync(rules, `${gap}${ENV_FILE}\n`);
+    return [done(`Added ${ENV_FILE} to .gitignore.`)];
+  } catch (error) {
+    return [warning(`Keep ${ENV_FILE} out of git yourself: ${messageOf(error)}`)];
+  }
+}
+
+function describe(output: Output<'init'>, configFile: string, guarded: readonly string[]): string[] {
   const facts = [
     ['Description', output.spec],
     ['Base URL', output.baseUrl],
@@ -44,6 +62,7 @@ function describe(output: Output<'init'>, configFile: string): string[] {
     [done(`${wrote}, with ${count(output.operations, 'operation')}.`), ...table(facts, { indent: true })],
     describeExposures(output.exposures),
     [
+      ...guarded,
       ...describeDiagnostics(output.diagnostics),
       ...output.missingSecrets.map((name) =>
         warning(`${name} is not set. Put ${name}=… in .env or in the environment before the first call.`),

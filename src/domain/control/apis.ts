@@ -59,6 +59,8 @@ export const apiOperations = {
       covered: z.array(scanned),
       uncovered: z.array(scanned),
       drift: z.array(driftSchema),
+      /** The local files that the descriptions were read from. */
+      files: z.array(z.string()),
       diagnostics,
     }),
   },
