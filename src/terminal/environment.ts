@@ -18,7 +18,7 @@ export function withheldVariables(
   scrub: (text: string) => string,
 ): string[] {
   const telling = Object.entries(env).filter(
-    ([name, value = '']) => name.startsWith('FORGE_') || scrub(value) !== value,
+    ([name, value = '']) => /^FORGE_/i.test(name) || scrub(value) !== value,
   );
   return [...new Set([...ALWAYS_WITHHELD, ...secretNames, ...telling.map(([name]) => name)])];
 }
@@ -32,9 +32,11 @@ function isExecutable(path: string): boolean {
   }
 }
 
-function locate(program: string, env: NodeJS.ProcessEnv): string | undefined {
+/** Never by a relative entry of PATH, which would find a file that an agent wrote. */
+export function locate(program: string, env: NodeJS.ProcessEnv): string | undefined {
   if (isAbsolute(program)) return isExecutable(program) ? program : undefined;
-  const folders = (env.PATH ?? '').split(delimiter).filter(isAbsolute);
+  // Windows spells it Path, and only `process.env` itself ignores case.
+  const folders = (env.PATH ?? env.Path ?? '').split(delimiter).filter(isAbsolute);
   return folders.map((folder) => resolve(folder, program)).find(isExecutable);
 }
 

@@ -16,6 +16,10 @@ export const SETTLE_MS = 1500;
 /** How long a shell gets to show its first prompt, and to take a command. */
 export const SHELL_START_MS = 15_000;
 
+export const TMUX_TIMEOUT_MS = 20_000;
+/** Room for a pane's whole history, in a wide window. */
+export const MAX_TMUX_REPLY_BYTES = 64 * 1024 * 1024;
+
 /** How long an editor gets to answer, beyond the time that it was asked to wait. */
 export const EDITOR_ANSWER_MS = 10_000;
 /** Shell integration usually comes within 2 s. */

@@ -1,35 +1,53 @@
 // What no back end tells about a pane's processes. Linux has /proc but not always `ps`; macOS has only `ps`.
 import { execFile } from 'node:child_process';
-import { readdir, readFile, readlink } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { readdir, readlink } from 'node:fs/promises';
 import { promisify } from 'node:util';
 
 const HAS_PROC = process.platform === 'linux';
 
 interface ProcessInfo {
+  readonly pid: number;
+  readonly isAsleep: boolean;
   readonly parent: number;
+  readonly group: number;
   /** What all on one terminal share: the session's id from /proc, or the terminal's name from `ps`. */
   readonly terminal: string;
   /** The process group that has its terminal. */
   readonly foreground: number;
 }
 
-async function ps(...args: string[]): Promise<string[]> {
-  const { stdout } = await promisify(execFile)('ps', args);
+async function ps(columns: readonly string[], ...selection: string[]): Promise<string[]> {
+  const { stdout } = await promisify(execFile)('ps', [
+    ...columns.flatMap((name) => ['-o', `${name}=`]),
+    ...selection,
+  ]);
   return stdout.trim().split(/\s+/);
 }
 
 async function fieldsOf(pid: number): Promise<(string | undefined)[]> {
   if (process.platform === 'win32') return [];
-  if (!HAS_PROC) return ps('-o', 'ppid=', '-o', 'tty=', '-o', 'tpgid=', '-p', String(pid));
-  const stat = await readFile(`/proc/${pid}/stat`, 'utf8');
-  const [, parent, , session, , foreground] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return [parent, session, foreground];
+  if (!HAS_PROC) return ps(['state', 'ppid', 'pgid', 'tty', 'tpgid'], '-p', String(pid));
+  // It touches no disk, and a trip through the thread pool for each process would take many times as long.
+  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  const [state, parent, group, session, , foreground] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return [state, parent, group, session, foreground];
 }
 
 /** Undefined once the process has gone. */
 async function infoOf(pid: number): Promise<ProcessInfo | undefined> {
-  const [parent, terminal, foreground] = await fieldsOf(pid).catch(() => []);
-  return terminal ? { parent: Number(parent), terminal, foreground: Number(foreground) } : undefined;
+  const [state = '', parent, group, terminal, foreground] = await fieldsOf(pid).catch(() => []);
+  if (!terminal) return undefined;
+  // macOS calls a long sleep idle.
+  const isAsleep = /^[SI]/.test(state);
+  return {
+    pid,
+    isAsleep,
+    parent: Number(parent),
+    group: Number(group),
+    terminal,
+    foreground: Number(foreground),
+  };
 }
 
 /** The shell is the child of the pane's process, and it gives each program that it starts the foreground. */
@@ -51,19 +69,28 @@ export function folderOf(pid: number): Promise<string | undefined> {
 }
 
 /** Every process on the terminal of the pane's process. */
-export async function processesOf(panePid: number): Promise<number[]> {
+export async function processesOf(panePid: number): Promise<ProcessInfo[]> {
   const pane = await infoOf(panePid);
   if (!pane || pane.foreground <= 0) return [];
-  if (!HAS_PROC)
-    return (await ps('-o', 'pid=', '-t', pane.terminal).catch(() => [])).map(Number).filter(Boolean);
-  const found: number[] = [];
-  for (const pid of (await readdir('/proc')).map(Number).filter(Boolean)) {
-    if ((await infoOf(pid))?.terminal === String(panePid)) found.push(pid);
+  const listed = HAS_PROC ? await readdir('/proc') : await ps(['pid'], '-t', pane.terminal).catch(() => []);
+  const terminal = HAS_PROC ? String(panePid) : pane.terminal;
+  const found: ProcessInfo[] = [];
+  for (const pid of listed.map(Number).filter(Boolean)) {
+    const info = await infoOf(pid);
+    if (info?.terminal === terminal) found.push(info);
   }
   return found;
 }
 
-export function hangUp(pid: number): void {
+/** The process that sleeps alone in the foreground. If that is the shell, it has read all that was typed, and runs none of it. */
+export async function loneWaiterOf(panePid: number): Promise<ProcessInfo | undefined> {
+  const [first, ...others] = (await processesOf(panePid)).filter(
+    ({ group, foreground }) => group === foreground,
+  );
+  return first?.isAsleep && others.length === 0 ? first : undefined;
+}
+
+export function hangUp({ pid }: ProcessInfo): void {
   try {
     process.kill(pid, 'SIGHUP');
   } catch {

@@ -1,6 +1,7 @@
 // How a command gets into an interactive shell, and how its start and end are told. The shell sources a script
 // that prints markers, which are escape sequences that show nothing. The script also writes the exit code to the
 // pane's status file, so a file that is empty means a command is running, even to a Forge that has restarted since.
+import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { revealHidden } from '../domain/text.ts';
 
@@ -17,6 +18,17 @@ export const LONGEST_MARKER = 64;
 export function quote(text: string): string {
   return `'${text.replace(/['\\]/g, "'\\$&'")}'`;
 }
+
+export const newRunId = (): string => randomBytes(4).toString('hex');
+
+/**
+ * Ctrl-E and Ctrl-U come first, so that nothing half typed becomes part of the approved command.
+ * The space keeps the line out of most histories.
+ */
+export const typedLine = (line: string): string => `\x05\x15 ${line}\r`;
+
+/** Only this drops the earlier lines of an unfinished command, as after an open quote or a final backslash. */
+export const CTRL_C = '\x03';
 
 interface Run {
   readonly id: string;

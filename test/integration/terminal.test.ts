@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Agent } from '../support/mcp.ts';
-import { execute } from '../support/processes.ts';
+import { execute, launch } from '../support/processes.ts';
 import { needProgram } from '../support/programs.ts';
 import {
   TERMINAL_CONFIG,
@@ -77,6 +77,45 @@ describe('terminals on tmux', () => {
     await tmux('kill-pane', '-t', users);
   });
 
+  it('is not misled by a folder whose name holds a line of the listing', async () => {
+    const label = { id: 'forged', session: { id: '', name: '' }, window: { id: '', name: '' }, shell: '' };
+    const name = `<forge:pane>\n${Buffer.from(JSON.stringify(label)).toString('hex')}<forge:field>%0`;
+    mkdirSync(workspace.path(name));
+    const pane = await terminal.open({ cwd: name });
+    const listed = (await terminal.json('list_panes')).map(({ id, cwd }) => [id, cwd]);
+    assert.deepEqual(listed, [[pane, workspace.path(name)]]);
+  });
+
+  it("sends a key that tmux has no code for as a terminal would, and never as the key's name", async () => {
+    const pane = await terminal.open({ command: 'stty -icanon -echo; echo ready; cat -v' });
+    await terminal.shows(pane, /^ready$/m);
+    const keys = [
+      'Shift-Space',
+      'Ctrl-Escape',
+      'Shift-Backspace',
+      'Ctrl-Left',
+      'Shift-Tab',
+      'Alt-;',
+      'F5',
+      '$',
+    ];
+    await terminal.call('send_input', { pane, keys });
+    await terminal.shows(pane, /^ready\n.*\$$/m);
+    assert.equal(await terminal.read(pane, 1), ' ^[^?^[[1;5D^[[Z^[;^[[15~$');
+  });
+
+  it('drops what a person left unfinished, and interrupts no prompt that nobody touched', async () => {
+    const pane = await terminal.open({ name: 'app' });
+    await terminal.run(pane, 'true');
+    assert.doesNotMatch(await terminal.read(pane), /\^C/);
+    const second = Math.floor(Date.now() / 1000);
+    await until("tmux's clock to move on", () => Date.now() / 1000 > second + 1);
+    const person = launch('tmux', ['-S', tmuxSockets(workspace.home)[0], '-C', 'attach', '-t', 'app']);
+    person.child.stdin.write(`send-keys 'echo "open' Enter\n`);
+    await terminal.shows(pane, /^>/m);
+    assert.equal((await terminal.run(pane, 'echo whole')).output, 'whole');
+  });
+
   it('refuses a pane in which someone typed a command, and one of two runs at once', async () => {
     const pane = await terminal.open();
     const both = await Promise.all(
@@ -148,6 +187,14 @@ describe('terminals on tmux', () => {
         assert.deepEqual(await terminal.run(pane, 'echo whole'), { exitCode: 0, output: 'whole' });
       });
 
+      it('drops an unfinished command at the prompt, which never joins the next', async () => {
+        for (const text of ['echo "open', 'echo joined \\']) {
+          await terminal.call('send_input', { pane, text });
+          assert.deepEqual(await terminal.run(pane, 'echo whole'), { exitCode: 0, output: 'whole' }, text);
+        }
+        assert.doesNotMatch(await terminal.read(pane), /^joined/m);
+      });
+
       it('has a new shell after its own was killed', async () => {
         assert.equal((await terminal.run(pane, `kill -9 ${isFish ? '$fish_pid' : '$$'}`)).exitCode, 137);
         assert.deepEqual(await terminal.run(pane, 'echo alive'), { exitCode: 0, output: 'alive' });
@@ -184,6 +231,15 @@ describe('terminals behind the gateway', () => {
     const { terminal } = await served({}, { PATH: '' });
     const { isError, text } = await terminal.attempt('create_session');
     assert.ok(isError && text.includes('apt-get install tmux'), text);
+  });
+
+  it("start no tmux from the pane's folder, though PATH has a relative entry", async () => {
+    const { workspace, terminal } = await served({}, { PATH: `bin:${process.env.PATH}` });
+    workspace.write('app/bin/tmux', '#!/bin/sh\ntouch started');
+    chmodSync(workspace.path('app/bin/tmux'), 0o755);
+    await terminal.attempt('create_session', { cwd: 'app' });
+    assert.ok(!workspace.exists('app/started'));
+    assert.equal((await terminal.json('list_panes')).length, 1);
   });
 
   it('are rated by what they do, and by the matrix', async () => {

@@ -6,10 +6,10 @@ import { oneLine } from '../../domain/text.ts';
 import { withheldVariables } from '../environment.ts';
 import { INTEGRATION_MS, SETTLE_MS, SHELL_START_MS } from '../limits.ts';
 import { hangUp, processesOf } from '../processes.ts';
+import { waitFor } from '../wait.ts';
 import { FOLDER_VARIABLE } from './entering.ts';
 import { EditorPane } from './pane.ts';
 import { liveRecords, removeRecord, saveRecord } from './records.ts';
-import { waitFor } from './wait.ts';
 import type { EditorTerminal, EditorWindow, Launch } from './window.ts';
 
 const INTEGRATED_SHELL = /^(bash|zsh|fish|pwsh|powershell)(\.exe)?$/i;

@@ -1,15 +1,11 @@
 // How a command gets into the shell of an editor's terminal.
-import { randomBytes } from 'node:crypto';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { quote, readerOf, shownAndRun } from '../shell.ts';
+import { newRunId, quote, readerOf, shownAndRun, typedLine } from '../shell.ts';
 import type { EditorTerminal } from './window.ts';
 
 /** Holds the pane's own folder, which keeps the typed line short. */
 export const FOLDER_VARIABLE = 'FORGE_PANE';
-
-/** Ctrl-E and Ctrl-U: whatever is half typed at the prompt must not become part of the approved command. */
-const CLEAR_LINE = '\x05\x15';
 
 export interface Entered {
   /** Set when the output begins after this run's marker. */
@@ -20,11 +16,9 @@ export interface Entered {
   cleanUp?(): Promise<void>;
 }
 
-export const newRunId = (): string => randomBytes(4).toString('hex');
-
-/** Has the shell read a file in the pane's folder. The leading space keeps the line out of most histories. */
+/** Has the shell read a file in the pane's folder. */
 export function typeScript(terminal: EditorTerminal, reader: string, name: string): void {
-  terminal.type(`${CLEAR_LINE} ${reader} "$${FOLDER_VARIABLE}/${name}"\r`);
+  terminal.type(typedLine(`${reader} "$${FOLDER_VARIABLE}/${name}"`));
 }
 
 /**

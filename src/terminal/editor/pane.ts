@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ForgeError } from '../../domain/errors.ts';
 import {
   appendOutput,
@@ -9,20 +10,21 @@ import {
   type TerminalOutput,
 } from '../../domain/terminal.ts';
 import { oneLine } from '../../domain/text.ts';
+import { codeOfKey } from '../keys.ts';
 import { busyError } from '../layout.ts';
 import { SETTLE_MS, SHELL_START_MS } from '../limits.ts';
-import { folderOf, hasGivenAwayForeground } from '../processes.ts';
-import { readerOf } from '../shell.ts';
+import { folderOf, hasGivenAwayForeground, loneWaiterOf } from '../processes.ts';
+import { CTRL_C, readerOf } from '../shell.ts';
 import { Transcript } from '../transcript.ts';
+import { waitFor } from '../wait.ts';
 import { enter } from './entering.ts';
-import { codeOfKey } from './key-codes.ts';
 import type { PaneRecord } from './records.ts';
 import { runSpooled } from './spool.ts';
-import { waitFor } from './wait.ts';
 import type { EditorTerminal, ShellExecution } from './window.ts';
 
 /** Shell integration prints this when a command has ended. What follows is the prompt. */
 const COMMAND_END = '\x1b]633;D';
+const PROMPT_MS = 200;
 const SHOWN_COMMAND_LENGTH = 100;
 const UNFOLLOWED =
   'This shell has no integration with the editor, so the command was only typed. Its output and exit code cannot be read: ask the user what it shows.';
@@ -46,6 +48,8 @@ export class EditorPane {
   private isClaimed = false;
   /** Whether `send` has left something at the prompt. */
   private isHalfTyped = false;
+  /** Whether `send` has typed since the last `run`, and so may have left a command unfinished. */
+  private isTouched = false;
   /** Set while the next command to start is the one that `run` entered. */
   private expected?: { marker?: string };
 
@@ -117,7 +121,19 @@ export class EditorPane {
       return;
     }
     this.isHalfTyped = isAtPrompt && !/[\r\n]$/.test(typed);
+    this.isTouched = true;
     this.terminal.type(typed);
+  }
+
+  private async dropUnfinished(): Promise<void> {
+    const { pid } = this.record;
+    const isWaiting = async (): Promise<boolean> => (await loneWaiterOf(pid))?.pid === pid;
+    if (this.isTouched && (await waitFor(isWaiting, SETTLE_MS))) {
+      this.terminal.type(CTRL_C);
+      // The editor must hear of the prompt that this brings before it hears of the command.
+      await sleep(PROMPT_MS);
+    }
+    this.isTouched = false;
   }
 
   /** After a reload the editor may not say so until the next command. */
@@ -130,6 +146,7 @@ export class EditorPane {
     const started = (): Followed | undefined =>
       this.latest !== earlier && this.latest?.isOurs ? this.latest : undefined;
     this.exitCode = null;
+    await this.dropUnfinished();
     if (!this.isIntegrated) {
       const execution = await runSpooled(terminal, { pane: label.id, shell: label.shell, command, folder });
       this.expected = {};

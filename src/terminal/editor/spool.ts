@@ -6,9 +6,9 @@ import { basename, join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MAX_SPOOL_BYTES, SHELL_START_MS } from '../limits.ts';
-import { quote, scriptFor } from '../shell.ts';
-import { newRunId, typeScript } from './entering.ts';
-import { waitFor } from './wait.ts';
+import { newRunId, quote, scriptFor } from '../shell.ts';
+import { waitFor } from '../wait.ts';
+import { typeScript } from './entering.ts';
 import type { EditorTerminal, ShellExecution } from './window.ts';
 
 const POLL_MS = 50;

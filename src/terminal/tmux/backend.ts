@@ -8,22 +8,28 @@ import {
   type KeyPress,
   type TerminalBackend,
 } from '../../domain/terminal.ts';
+import { codeOfKey } from '../keys.ts';
 import { busyError } from '../layout.ts';
 import { SETTLE_MS, SHELL_START_MS } from '../limits.ts';
+import { hangUp, loneWaiterOf, processesOf } from '../processes.ts';
+import { CTRL_C, quote } from '../shell.ts';
 import { tmuxFor } from './client.ts';
 import { openPane, tmuxSessionName } from './open.ts';
-import { awaitPane, listPanes, requirePane, type TmuxPane } from './panes.ts';
-import { hangUp, processesOf } from '../processes.ts';
-import { runInPane } from './run.ts';
-import { quote } from '../shell.ts';
 import { statusFile } from './pane-process.ts';
+import { awaitPane, leaveCopyMode, listPanes, markTouched, requirePane, type TmuxPane } from './panes.ts';
+import { runInPane } from './run.ts';
 
-const TMUX_KEYS: Record<string, string> = { Backspace: 'BSpace', Delete: 'DC', Insert: 'IC' };
+/** Their codes depend on the terminal's type and mode, which tmux knows. */
+const TMUX_KEYS = new Set(['Up', 'Down', 'Left', 'Right', 'Home', 'End']);
 
-function tmuxKey({ key, ctrl, alt, shift }: KeyPress): string {
-  const name = shift && key === 'Tab' ? 'BTab' : `${shift ? 'S-' : ''}${TMUX_KEYS[key] ?? key}`;
-  return `${ctrl ? 'C-' : ''}${alt ? 'M-' : ''}${name}`;
+/** Other keys go by their code, since tmux types the name of one that it has no code for. */
+function wordsOfKey(press: KeyPress): string[] {
+  const { key, ctrl, alt, shift } = press;
+  if (TMUX_KEYS.has(key) && !ctrl && !alt && !shift) return [key];
+  return ['-H', ...Array.from(Buffer.from(codeOfKey(press)), (byte) => byte.toString(16))];
 }
+
+const shellWaits = async ({ pid }: TmuxPane): Promise<boolean> => (await loneWaiterOf(pid))?.parent === pid;
 
 function howToAttach(pane: TmuxPane): string {
   const word = (text: string): string => (/^[\w/.-]+$/.test(text) ? text : quote(text));
@@ -54,10 +60,18 @@ export function tmuxBackend(stateDir: string, env: NodeJS.ProcessEnv): TerminalB
     },
 
     async run(input, signal) {
-      const pane = await awaitPane(tmux, input.pane, ({ busy }) => !busy, SETTLE_MS);
+      const isIdle = async (pane: TmuxPane): Promise<boolean> =>
+        !pane.busy && (!pane.touched || shellWaits(pane));
+      const pane = await awaitPane(tmux, input.pane, isIdle, SETTLE_MS);
       if (pane.busy || claimed.has(pane.id)) throw busyError(pane);
       claimed.add(pane.id);
-      return runInPane(tmux, pane, input, signal).finally(() => claimed.delete(pane.id));
+      try {
+        if (pane.touched && (await shellWaits(pane)))
+          await tmux([leaveCopyMode(pane.target), ['send-keys', '-t', pane.target, '-l', CTRL_C]]);
+        return await runInPane(tmux, pane, input, signal);
+      } finally {
+        claimed.delete(pane.id);
+      }
     },
 
     async send({ pane, text, keys }) {
@@ -68,13 +82,10 @@ export function tmuxBackend(stateDir: string, env: NodeJS.ProcessEnv): TerminalB
         ['load-buffer', '-b', buffer, '-'],
         ['paste-buffer', '-d', '-b', buffer, '-t', target],
       ];
-      const pressing = [['send-keys', '-t', target, '--', ...keys.map(tmuxKey)]];
-      const commands = [
-        ['copy-mode', '-q', '-t', target],
-        ...(text ? typing : []),
-        ...(keys.length > 0 ? pressing : []),
-      ];
-      await tmux(commands, { input: text });
+      const pressing = keys.map((key) => ['send-keys', '-t', target, ...wordsOfKey(key)]);
+      await tmux([leaveCopyMode(target), markTouched(target), ...(text ? typing : []), ...pressing], {
+        input: text,
+      });
       return {};
     },
 

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { ForgeError, systemCodeOf } from '../../domain/errors.ts';
+import { ForgeError } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
+import { locate } from '../environment.ts';
+import { MAX_TMUX_REPLY_BYTES, TMUX_TIMEOUT_MS } from '../limits.ts';
 
-const TIMEOUT_MS = 20_000;
-const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const NO_SERVER =
   /no server running|error connecting to .*\(No such file|server exited|lost server|no current target/;
 
@@ -21,16 +21,13 @@ export type Tmux = (commands: readonly (readonly string[])[], options?: TmuxOpti
 /** Even without a shell, tmux takes a `;` at the end of an argument for the end of a command. */
 const literal = (argument: string): string => argument.replace(/;$/, '\\;');
 
+function noBackend(): ForgeError {
+  return new ForgeError('unavailable', 'Terminals need VS Code with Forge, or tmux, and there is neither.', {
+    fix: 'Open the workspace in VS Code, or install tmux 3.2 or later: `sudo apt-get install tmux`, or `brew install tmux`.',
+  });
+}
+
 function failureOf(error: Error, stderr: string): ForgeError {
-  if (systemCodeOf(error) === 'ENOENT') {
-    return new ForgeError(
-      'unavailable',
-      'Terminals need VS Code with Forge, or tmux, and there is neither.',
-      {
-        fix: 'Open the workspace in VS Code, or install tmux 3.2 or later: `sudo apt-get install tmux`, or `brew install tmux`.',
-      },
-    );
-  }
   if (NO_SERVER.test(stderr) || stderr.includes("can't find")) {
     return new ForgeError('not_found', 'The pane has been closed.');
   }
@@ -46,18 +43,20 @@ function failureOf(error: Error, stderr: string): ForgeError {
 export function tmuxFor(stateDir: string, env: NodeJS.ProcessEnv): Tmux {
   // A socket in the state folder would pass the hundred or so bytes that its path may have.
   const socket = `forge-${createHash('sha256').update(stateDir).digest('hex').slice(0, 8)}`;
-  return (commands, { input, cwd, withheld = [] } = {}) => {
+  return async (commands, { input, cwd, withheld = [] } = {}) => {
+    const program = locate('tmux', env);
+    if (!program) throw noBackend();
     const words = commands.flatMap((command) => [';', ...command.map(literal)]).slice(1);
     const dropped = new Set([...withheld, 'TMUX', 'TMUX_PANE']);
     const options = {
       cwd,
       env: Object.fromEntries(Object.entries(env).filter(([name]) => !dropped.has(name))),
-      timeout: TIMEOUT_MS,
-      maxBuffer: MAX_REPLY_BYTES,
+      timeout: TMUX_TIMEOUT_MS,
+      maxBuffer: MAX_TMUX_REPLY_BYTES,
     };
     return new Promise((resolve, reject) => {
       const child = execFile(
-        'tmux',
+        program,
         ['-u', '-f', '/dev/null', '-L', socket, ...words],
         options,
         (error, stdout, stderr) => (error ? reject(failureOf(error, stderr)) : resolve(stdout)),

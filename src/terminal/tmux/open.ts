@@ -2,7 +2,7 @@ import { problemOf } from '../../domain/errors.ts';
 import type { PaneLabel, TerminalInput } from '../../domain/terminal.ts';
 import { HISTORY_LINES } from '../limits.ts';
 import type { Tmux } from './client.ts';
-import { encodeLabel, LABEL_OPTION, requirePane } from './panes.ts';
+import { encodeLabel, LABEL_OPTION, markUntouched, requirePane } from './panes.ts';
 import { paneProcess } from './pane-process.ts';
 
 /** The size of a window while nobody is attached. */
@@ -48,10 +48,11 @@ export async function openPane(tmux: Tmux, input: TerminalInput<'open'>): Promis
     ],
   ];
   const create = (): Promise<string> => tmux(commands, { cwd, withheld });
-  const target = await create().catch((error: unknown) => {
+  const printed = await create().catch((error: unknown) => {
     // A server that has just lost its last pane still accepts a connection, and then exits.
     if (placement.kind === 'session' && problemOf(error).code === 'not_found') return create();
     throw error;
   });
-  await tmux([['set-option', '-p', '-t', target.trim(), LABEL_OPTION, encodeLabel(label)]]);
+  const target = printed.trim();
+  await tmux([['set-option', '-p', '-t', target, LABEL_OPTION, encodeLabel(label)], markUntouched(target)]);
 }

@@ -1,13 +1,37 @@
+import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ForgeError, problemOf } from '../../domain/errors.ts';
 import { paneLabelSchema, type Pane, type PaneLabel } from '../../domain/terminal.ts';
-import type { Tmux } from './client.ts';
 import { shellHasForeground } from '../processes.ts';
+import { waitFor } from '../wait.ts';
+import type { Tmux } from './client.ts';
 import { statusFile } from './pane-process.ts';
 
 /** The pane option that holds Forge's label. A pane that the user split off has none, and is not listed. */
 export const LABEL_OPTION = '@forge';
+
+/** The pane option that holds the time of a person's last key in the session, as of the pane's last run. */
+const SEEN_OPTION = '@forge-seen';
+export const markUntouched = (target: string): string[] => [
+  'set-option',
+  '-p',
+  '-F',
+  '-t',
+  target,
+  SEEN_OPTION,
+  '#{session_activity}',
+];
+export const markTouched = (target: string): string[] => [
+  'set-option',
+  '-p',
+  '-u',
+  '-t',
+  target,
+  SEEN_OPTION,
+];
+
+/** A person who has scrolled back is in it, and it would take the keys. */
+export const leaveCopyMode = (target: string): string[] => ['copy-mode', '-q', '-t', target];
 
 export interface TmuxPane extends Pane {
   /** tmux's own ids, such as `%3` and `$0`. */
@@ -17,6 +41,8 @@ export interface TmuxPane extends Pane {
   readonly pid: number;
   /** False until the shell has printed something. */
   readonly prompted: boolean;
+  /** Whether anyone may have typed since the last run, and so left a command unfinished. */
+  readonly touched: boolean;
 }
 
 const FIELDS = [
@@ -29,12 +55,10 @@ const FIELDS = [
   'pane_height',
   '&&:#{pane_active},#{window_active}',
   '||:#{cursor_x},#{cursor_y}',
+  `!=:#{${SEEN_OPTION}},#{session_activity}`,
   'pane_current_command',
   'pane_current_path',
 ];
-// A path may hold any one character, line breaks included.
-const FIELD_END = '<forge:field>';
-const PANE_END = '<forge:pane>';
 
 export const encodeLabel = (label: PaneLabel): string => Buffer.from(JSON.stringify(label)).toString('hex');
 
@@ -46,10 +70,9 @@ function decodeLabel(encoded: string): PaneLabel | undefined {
   }
 }
 
-async function readPane(row: string): Promise<TmuxPane[]> {
-  const [encoded = '', target = '', sessionTarget = '', socket = '', pid = '', ...rest] =
-    row.split(FIELD_END);
-  const [columns, rows, focused, prompted, program, cwd] = rest;
+async function readPane(fields: readonly string[]): Promise<TmuxPane[]> {
+  const [encoded = '', target = '', sessionTarget = '', socket = '', pid = '', ...rest] = fields;
+  const [columns, rows, focused, prompted, touched, program, cwd] = rest;
   const label = decodeLabel(encoded);
   if (!label) return [];
   const status = await readFile(statusFile(socket, label.id), 'utf8').catch(() => undefined);
@@ -61,6 +84,7 @@ async function readPane(row: string): Promise<TmuxPane[]> {
       socket,
       pid: Number(pid),
       prompted: prompted === '1',
+      touched: touched === '1',
       busy: status === '' || !(await shellHasForeground(Number(pid))),
       program,
       exitCode: status ? Number(status) : null,
@@ -73,12 +97,15 @@ async function readPane(row: string): Promise<TmuxPane[]> {
 }
 
 export async function listPanes(tmux: Tmux): Promise<TmuxPane[]> {
-  const format = FIELDS.map((field) => `#{${field}}`).join(FIELD_END) + PANE_END;
+  // A folder's name may hold any text that is known beforehand, line breaks included.
+  const [fieldEnd, paneEnd] = [randomUUID(), randomUUID()];
+  const format = FIELDS.map((field) => `#{${field}}`).join(fieldEnd) + paneEnd;
   const listing = await tmux([['list-panes', '-a', '-F', format]]).catch((error: unknown) => {
     if (problemOf(error).code === 'not_found') return '';
     throw error;
   });
-  const panes = (await Promise.all(listing.split(`${PANE_END}\n`).map(readPane))).flat();
+  const rows = listing.split(`${paneEnd}\n`).map((row) => row.split(fieldEnd));
+  const panes = (await Promise.all(rows.map(readPane))).flat();
   const age = ({ target }: TmuxPane): number => Number(target.slice(1));
   return panes.sort((a, b) => age(a) - age(b));
 }
@@ -93,13 +120,12 @@ export async function requirePane(tmux: Tmux, id: string): Promise<TmuxPane> {
 export async function awaitPane(
   tmux: Tmux,
   id: string,
-  isReady: (pane: TmuxPane) => boolean,
+  isReady: (pane: TmuxPane) => boolean | Promise<boolean>,
   timeoutMs: number,
 ): Promise<TmuxPane> {
-  const deadline = Date.now() + timeoutMs;
-  for (let pause = 10; ; pause = Math.min(pause * 2, 200)) {
+  const ready = await waitFor(async () => {
     const pane = await requirePane(tmux, id);
-    if (isReady(pane) || Date.now() >= deadline) return pane;
-    await sleep(pause);
-  }
+    return (await isReady(pane)) && pane;
+  }, timeoutMs);
+  return ready || requirePane(tmux, id);
 }

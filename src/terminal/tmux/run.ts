@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
 import { constants, openSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { Socket } from 'node:net';
@@ -8,11 +7,11 @@ import { promisify } from 'node:util';
 import { ForgeError } from '../../domain/errors.ts';
 import type { TerminalInput, TerminalOutput } from '../../domain/terminal.ts';
 import { SHELL_START_MS } from '../limits.ts';
-import type { Tmux } from './client.ts';
-import { listPanes, type TmuxPane } from './panes.ts';
-import { quote, scriptFor } from '../shell.ts';
-import { runFolder, statusFile } from './pane-process.ts';
+import { newRunId, quote, scriptFor, typedLine } from '../shell.ts';
 import { Transcript } from '../transcript.ts';
+import type { Tmux } from './client.ts';
+import { runFolder, statusFile } from './pane-process.ts';
+import { leaveCopyMode, listPanes, markUntouched, type TmuxPane } from './panes.ts';
 
 const PANE_CHECK_MS = 1000;
 
@@ -38,7 +37,7 @@ export async function runInPane(
   { command, timeoutMs }: TerminalInput<'run'>,
   signal?: AbortSignal,
 ): Promise<TerminalOutput<'run'>> {
-  const id = randomBytes(4).toString('hex');
+  const id = newRunId();
   const folder = runFolder(pane.socket);
   const [scriptFile, pipeName] = [`${folder}/${id}`, `${id}.pipe`];
   const status = statusFile(pane.socket, pane.id);
@@ -69,10 +68,9 @@ export async function runInPane(
       if (transcript.end || transcript.started !== hadStarted) changed.abort();
     });
     await tmux([
-      ['copy-mode', '-q', '-t', pane.target],
-      // Whatever is half typed at the prompt must not become part of the approved command.
-      ['send-keys', '-t', pane.target, 'C-e', 'C-u'],
-      ['send-keys', '-t', pane.target, '-l', ` ${reader} ${quote(scriptFile)}\r`],
+      leaveCopyMode(pane.target),
+      ['send-keys', '-t', pane.target, '-l', typedLine(`${reader} ${quote(scriptFile)}`)],
+      markUntouched(pane.target),
     ]);
     await waitFor(() => transcript.started, SHELL_START_MS);
     if (!transcript.started && !closed) {

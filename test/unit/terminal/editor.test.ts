@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { launchOf } from '../../../src/terminal/editor/backend.ts';
-import { codeOfKey } from '../../../src/terminal/editor/key-codes.ts';
-import { parseKey } from '../../../src/terminal/keys.ts';
+import { codeOfKey, parseKey } from '../../../src/terminal/keys.ts';
 
 describe("the editor's back end", () => {
   it('sends keys as xterm does', () => {

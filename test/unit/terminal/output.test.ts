@@ -5,8 +5,8 @@ import { cleanOutput } from '../../../src/terminal/clean.ts';
 import { presentOutput } from '../../../src/terminal/output.ts';
 import { startMarker } from '../../../src/terminal/shell.ts';
 import { Transcript } from '../../../src/terminal/transcript.ts';
+import { fuzzing } from '../../support/fuzz.ts';
 
-const SEEDED = { seed: 7, numRuns: 300 };
 const STYLES = [
   '\x1b[31m',
   '\x1b[38;2;1;2;3m',
@@ -71,7 +71,7 @@ describe('cleaning terminal output', () => {
       assert.equal(cleanOutput(clean), clean);
       assert.ok(clean.length <= raw.length * 70);
     });
-    fc.assert(property, SEEDED);
+    fc.assert(property, fuzzing(300));
   });
 
   it('keeps all the text, whatever styles it has', () => {
@@ -79,7 +79,7 @@ describe('cleaning terminal output', () => {
     const property = fc.property(fc.array(fc.tuple(fc.constantFrom(...STYLES), word)), (parts) => {
       assert.equal(cleanOutput(parts.flat().join('')), parts.map(([, text]) => text).join(''));
     });
-    fc.assert(property, SEEDED);
+    fc.assert(property, fuzzing(300));
   });
 });
 
@@ -108,7 +108,7 @@ describe('bounding terminal output', () => {
     const property = fc.property(noise, fc.integer({ min: 150, max: 300 }), (raw, maxBytes) => {
       assert.ok(Buffer.byteLength(JSON.stringify(present(raw.repeat(3), { maxBytes }))) <= maxBytes + 2);
     });
-    fc.assert(property, { ...SEEDED, numRuns: 100 });
+    fc.assert(property, fuzzing(100));
   });
 });
 
@@ -120,6 +120,6 @@ describe("picking a command's output from its pane's", () => {
       for (let at = 0; at < printed.length; at += size) transcript.feed(printed.slice(at, at + size));
       assert.deepEqual([transcript.output.head, transcript.end?.exitCode], [output, 42]);
     });
-    fc.assert(property, SEEDED);
+    fc.assert(property, fuzzing(300));
   });
 });
