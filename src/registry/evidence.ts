@@ -33,7 +33,10 @@ export function evalsConflict(
   name: string,
   { evals, evalsBase }: Pick<Revision, 'evals' | 'evalsBase'> = {},
 ): string | undefined {
-  if (!evals || evalsBase === undefined || evalsBase === evalsBaseOf(readEvals(root, name))) return undefined;
+  if (!evals) return undefined;
+  // Read in any case, so that a file of a newer format is refused and not replaced.
+  const live = evalsBaseOf(readEvals(root, name));
+  if (evalsBase === undefined || evalsBase === live) return undefined;
   return `${evalsFile(name)} was edited after the revision changed the evals, and a promotion would write over that. Undo the edit, or copy it into ${revisionFile(name)} and delete "evalsBase" there.`;
 }
 
