@@ -1,7 +1,9 @@
 import type { ToolSummary } from '../domain/control/tools.ts';
+import { ForgeError } from '../domain/errors.ts';
 import type { LockEntry } from '../domain/lock.ts';
 import { DEFAULT_API } from '../domain/operation.ts';
 import { isHttpRouting } from '../domain/routing.ts';
+import { didYouMean } from '../domain/text.ts';
 import type { Tool, ToolState } from '../domain/tool.ts';
 import type { AcceptedTool } from '../domain/trust.ts';
 import { toolFile } from '../workspace/layout.ts';
@@ -52,4 +54,10 @@ export function needsTrust({ state, lock }: Entry): boolean {
 export function summaryOf(entry: Entry): Omit<ToolSummary, 'risk' | 'hasRevision' | 'evidence'> {
   const { name, state, definition } = entry;
   return { name, state, ...originOf(definition.tool), file: toolFile(name), needsTrust: needsTrust(entry) };
+}
+
+export function unknownTool(name: string, entries: ReadonlyMap<string, Entry>): ForgeError {
+  return new ForgeError('not_found', `There is no tool "${name}".${didYouMean(name, [...entries.keys()])}`, {
+    fix: '"forge-mcp tools" lists them.',
+  });
 }

@@ -1,7 +1,7 @@
 import { ForgeError, problemOf } from '../domain/errors.ts';
-import { didYouMean } from '../domain/text.ts';
 import { auditEntry } from '../store/audit.ts';
 import { revoked } from './acceptance.ts';
+import { unknownTool } from './entry.ts';
 import { readLock, writeLock } from './lock-file.ts';
 import type { Registry, Snapshot } from './registry.ts';
 
@@ -33,7 +33,5 @@ function fingerprintOf({ entries, accepted, files }: Snapshot, name: string): st
   // In a fresh clone, a tool whose file is gone is known only to the lock file.
   const known = definition ?? files.lock.get(name);
   if (known) return known.fingerprint;
-  throw new ForgeError('not_found', `There is no tool "${name}".${didYouMean(name, [...entries.keys()])}`, {
-    fix: '"forge-mcp tools" lists them.',
-  });
+  throw unknownTool(name, entries);
 }

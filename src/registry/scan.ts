@@ -3,7 +3,6 @@ import type { ScannedOperation } from '../domain/control/apis.ts';
 import type { Output } from '../domain/control/operations.ts';
 import { messageOf } from '../domain/errors.ts';
 import { routeKey, type Drift, type Operation } from '../domain/operation.ts';
-import { didYouMean } from '../domain/text.ts';
 import { isHttpTool, routeOf, type HttpTool } from '../domain/tool.ts';
 import { coverageOf } from '../openapi/coverage.ts';
 import type { Draft } from '../openapi/draft.ts';
@@ -11,7 +10,7 @@ import { driftOf, updatedTool } from '../openapi/drift.ts';
 import { writeJson } from '../workspace/atomic.ts';
 import { revisionFile } from '../workspace/layout.ts';
 import type { Described } from './descriptions.ts';
-import { needsTrust, type Entry } from './entry.ts';
+import { needsTrust, unknownTool, type Entry } from './entry.ts';
 import type { Snapshot } from './registry.ts';
 
 interface Pinned {
@@ -75,35 +74,33 @@ export function writeUpdates(
   const drifted = new Map(
     driftedTools(promotedTools(snapshot), described).map((one) => [one.tool.name, one]),
   );
+  for (const name of names ?? []) if (!snapshot.entries.has(name)) throw unknownTool(name, snapshot.entries);
   const result: Output<'update'> = { revised: [], skipped: [] };
-  for (const name of names ?? drifted.keys()) {
-    const one = drifted.get(name);
-    const file = revisionFile(name);
-    if (!one) result.skipped.push({ name, reason: whyNotDrifted(snapshot, name) });
-    else if (!one.fresh)
-      result.skipped.push({
-        name,
-        reason: `${one.drift[0]?.change} Retire the tool, or mend the description.`,
-      });
-    else if (snapshot.files.revisions.has(name))
-      result.skipped.push({ name, reason: `${file} exists, and is kept. Promote it, or delete it.` });
-    else {
-      writeJson(join(root, file), {
-        ...updatedTool(one.tool, one.fresh, one.baseline),
-        baseline: one.fresh.baseline,
-      });
-      result.revised.push({ name, file, changes: one.drift.map(({ change }) => change) });
+  for (const name of new Set(names ?? drifted.keys())) {
+    try {
+      result.revised.push(writeUpdate(root, snapshot, name, drifted.get(name)));
+    } catch (error) {
+      result.skipped.push({ name, reason: messageOf(error) });
     }
   }
   return result;
 }
 
-function whyNotDrifted({ entries }: Snapshot, name: string): string {
+function writeUpdate(
+  root: string,
+  { entries, files }: Snapshot,
+  name: string,
+  drifted: Drifted | undefined,
+): Output<'update'>['revised'][number] {
   const state = entries.get(name)?.state;
-  if (state === undefined) return `There is no tool of this name.${didYouMean(name, [...entries.keys()])}`;
-  return state === 'promoted'
-    ? 'It agrees with the description.'
-    : `It is ${state}, and only promoted tools are updated.`;
+  if (state !== 'promoted') throw new Error(`It is ${state}, and only promoted tools are updated.`);
+  if (!drifted) throw new Error('It agrees with the description.');
+  const { tool, fresh, baseline, drift } = drifted;
+  if (!fresh) throw new Error(`${drift[0]?.change} Retire the tool, or mend the description.`);
+  const file = revisionFile(name);
+  if (files.revisions.has(name)) throw new Error(`${file} exists, and is kept. Promote it, or delete it.`);
+  writeJson(join(root, file), { ...updatedTool(tool, fresh, baseline), baseline: fresh.baseline });
+  return { name, file, changes: drift.map(({ change }) => change) };
 }
 
 function promotedTools({ entries }: Snapshot): Pinned[] {

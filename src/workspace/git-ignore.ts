@@ -37,7 +37,7 @@ function matches(rules: readonly Rules[], entry: string, isFolder: boolean): boo
   return false;
 }
 
-function repositoryOf(folder: string): string | undefined {
+export function repositoryOf(folder: string): string | undefined {
   if (existsSync(join(folder, '.git'))) return folder;
   return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }

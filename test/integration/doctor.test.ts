@@ -99,6 +99,12 @@ describe('doctor', () => {
     assert.match((await examine(workspace)).faults, /^api: .* wants a credential/);
   });
 
+  it('warns of a .env that could be committed', async () => {
+    const { workspace } = await connected();
+    workspace.write('.git/HEAD', '');
+    assert.match((await examine(workspace)).faults, /^secrets: No .gitignore names .env/);
+  });
+
   it('contacts no origin that waits for trust', async () => {
     const { workspace } = await connected();
     const other = await recordingApi();

@@ -8,13 +8,14 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
     async run({ api }, request) {
       requireOwnMachine(request);
       const { checkConnections } = await import('./doctor/connection.ts');
-      const { checkConfig, checkPort, checkSecrets, checkStore, checkTrust } =
+      const { checkConfig, checkEnvFile, checkPort, checkSecrets, checkStore, checkTrust } =
         await import('./doctor/checks.ts');
       const { forge } = request;
       const snapshot = await forge.registry.refresh();
       if (api !== undefined) return { findings: await checkConnections(request, api) };
       const probed = await Promise.all([
         checkSecrets(snapshot, forge),
+        checkEnvFile(forge),
         checkConnections(request),
         checkPort(snapshot, forge),
         checkStore(forge),

@@ -1,8 +1,7 @@
 import type { toolOperations, ToolSummary } from '../../domain/control/tools.ts';
-import { ForgeError } from '../../domain/errors.ts';
-import { count, didYouMean } from '../../domain/text.ts';
+import { count } from '../../domain/text.ts';
 import { baseRating } from '../../gateway/risk.ts';
-import { summaryOf, type Entry } from '../../registry/entry.ts';
+import { summaryOf, unknownTool, type Entry } from '../../registry/entry.ts';
 import { evidenceStateOf } from '../../registry/evidence.ts';
 import { exposuresOf } from '../../registry/exposure.ts';
 import { planPromotion, promote, revisedTools } from '../../registry/promote.ts';
@@ -38,10 +37,7 @@ export const toolHandlers: Handlers<
     async run({ name }, { forge: { registry } }) {
       const entry = await registry.find(name);
       if (entry) return { tool: entry.definition.tool };
-      throw new ForgeError(
-        'not_found',
-        `There is no tool "${name}".${didYouMean(name, [...registry.current.entries.keys()])}`,
-      );
+      throw unknownTool(name, registry.current.entries);
     },
   },
   search: {

@@ -73,7 +73,7 @@ export async function jsonOutputLines() {
     paths['/orders'].get.parameters = [{ name: 'shop', in: 'query', required: true }];
   });
   await Promise.all([run('scan'), run('check'), run('doctor')]);
-  await run('update', 'list_orders', 'absent');
+  await run('update', 'list_orders', 'get_order');
   for (const name of ['get_order', 'create_order'])
     space.edit(`forge/tools/${name}.json`, (tool) => (tool.description = 'Edited.'));
   space.edit('forge.config.json', (config) => (config.environment = 'staging'));

@@ -143,6 +143,12 @@ describe('a scan', () => {
     assert.deepEqual([drift.map(({ breaking }) => breaking), revised], [[true], ['list_pets']]);
   });
 
+  it('refuses to update a tool that does not exist', async () => {
+    const { root, registry, described } = await openDescribed();
+    const description = await described();
+    assert.throws(() => writeUpdates(root, registry.current, description, ['get_ordr']), /Did you mean/);
+  });
+
   it('counts an operation that can no longer be read as breaking', async () => {
     const { drift, revised } = await scanAfter({ parameters: [{ $ref: '#/components/parameters/gone' }] });
     assert.match(drift[0].change, /can no longer be read/);

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { join } from 'node:path';
 import { apisOf } from '../../../domain/config.ts';
 import type { Finding } from '../../../domain/control/doctor.ts';
 import { messageOf, problemOf, systemCodeOf } from '../../../domain/errors.ts';
@@ -8,7 +10,8 @@ import { secretNamesOf } from '../../../registry/exposure.ts';
 import { missingConfig } from '../../../registry/promote.ts';
 import type { Snapshot } from '../../../registry/registry.ts';
 import { reviewChanges } from '../../../registry/review.ts';
-import { CONFIG_FILE, LOCAL_CONFIG_FILE } from '../../../workspace/layout.ts';
+import { isGitIgnored, repositoryOf } from '../../../workspace/git-ignore.ts';
+import { CONFIG_FILE, ENV_FILE, LOCAL_CONFIG_FILE } from '../../../workspace/layout.ts';
 import { readServerRecord } from '../../../workspace/state.ts';
 import type { Forge } from '../../forge.ts';
 import { inspectTool } from '../../inspect-tool.ts';
@@ -72,6 +75,13 @@ export async function checkSecrets({ files, config }: Snapshot, { secrets }: For
       }
     }),
   );
+}
+
+export function checkEnvFile({ root }: Forge): Finding[] {
+  const file = join(root, ENV_FILE);
+  if (!existsSync(file) || repositoryOf(root) === undefined || isGitIgnored(root, file)) return [];
+  const message = `No .gitignore names ${ENV_FILE}, so its secrets could be committed.`;
+  return [{ subject: 'secrets', status: 'warning', message, fix: `Add the line ${ENV_FILE} to .gitignore.` }];
 }
 
 export async function checkPort({ config: { port } }: Snapshot, forge: Forge): Promise<Finding> {
