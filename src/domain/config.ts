@@ -16,9 +16,14 @@ const entryName = z
 
 export const authSchema = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('bearer'), secret }),
-  z.strictObject({ type: z.literal('header'), name: z.string(), prefix: z.string().optional(), secret }),
-  z.strictObject({ type: z.literal('query'), name: z.string(), secret }),
-  z.strictObject({ type: z.literal('cookie'), name: z.string(), secret }),
+  z.strictObject({
+    type: z.literal('header'),
+    name: z.string().min(1),
+    prefix: z.string().optional(),
+    secret,
+  }),
+  z.strictObject({ type: z.literal('query'), name: z.string().min(1), secret }),
+  z.strictObject({ type: z.literal('cookie'), name: z.string().min(1), secret }),
   z.strictObject({ type: z.literal('basic'), username: z.string(), secret }),
   z.strictObject({
     type: z.literal('oauth2'),

@@ -11,6 +11,7 @@ const POLL_MS = 2000;
 /** Reaches `forge/skills/<name>/<folder>`. */
 const DEEPEST_FOLDER = 3;
 
+/** On Windows and macOS these are found in any case of letters. */
 const WATCHED_IN_ROOT = new Set([CONFIG_FILE, LOCAL_CONFIG_FILE, LOCK_FILE, FORGE_DIR]);
 
 /** Calls `onChange` soon after the config, the lock file or anything under `forge/` may have changed. */
@@ -61,7 +62,7 @@ export function watchWorkspace(root: string, onChange: () => void): { close(): v
     watchers = [];
     try {
       // When the root itself is moved or deleted, the event bears its own name.
-      add(root, (name) => WATCHED_IN_ROOT.has(name) || name === basename(root));
+      add(root, (name) => WATCHED_IN_ROOT.has(name.toLowerCase()) || name === basename(root));
       addTree(join(root, FORGE_DIR), 0);
     } catch {
       schedule(POLL_MS);

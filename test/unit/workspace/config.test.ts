@@ -73,6 +73,7 @@ describe('readConfig', () => {
       withAuth({ type: 'Bearer', secret: 'A' }),
       '2: api.auth.type: This value is not allowed. Did you mean "bearer"?',
     ],
+    [withAuth({ type: 'header', name: '', secret: 'A' }), '2: api.auth.name: '],
     [withAuth([{ type: 'query', secret: 'A' }]), '2: api.auth[0].name: It is missing.'],
     [
       withAuth({ type: 'bearer', secrt: 'A' }),
