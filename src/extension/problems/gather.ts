@@ -36,8 +36,8 @@ async function scanned(
   tools: ToolSummary[],
 ): Promise<{ found: Diagnostic[]; files: string[] }> {
   const revised = new Set(tools.filter(({ hasRevision }) => hasRevision).map(({ name }) => name));
-  function fixOf({ tool, change }: Drift): string {
-    if (/^The operation .* was removed/.test(change))
+  function fixOf({ tool, removed }: Drift): string {
+    if (removed)
       return 'Retire the tool, or point it at another operation.';
     return revised.has(tool)
       ? 'It has a revision, which "Forge: Promote Tools…" serves.'
