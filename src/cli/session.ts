@@ -7,7 +7,7 @@ import { GATEWAY_SILENCE_MS } from '../client/limits.ts';
 import { ensureServer } from '../client/spawn.ts';
 import type { CallOptions, Control, Input, OperationName, Output } from '../domain/control/operations.ts';
 import type { ServerRecord } from '../domain/control/server.ts';
-import { ForgeError } from '../domain/errors.ts';
+import { ForgeError, problemOf } from '../domain/errors.ts';
 import type { ForgeEvent } from '../domain/events.ts';
 import { cleanValue } from '../workspace/env-file.ts';
 import { findWorkspaceRoot } from '../workspace/layout.ts';
@@ -60,8 +60,10 @@ export class Session implements Control {
     const { root, target } = this;
     if (target.kind === 'gateway') refuseOnGateway(name);
     const { control } = await (this.#connection ??= connect(root, target));
-    if (options?.onProgress) return control.call(name, input, options);
-    return withProgress((onProgress) => control.call(name, input, { ...options, onProgress }));
+    const reply = options?.onProgress
+      ? control.call(name, input, options)
+      : withProgress((onProgress) => control.call(name, input, { ...options, onProgress }));
+    return target.kind === 'workspace' ? reply.catch(explainRefusedKey) : reply;
   }
 
   /**
@@ -72,7 +74,10 @@ export class Session implements Control {
     await this.release();
     this.#isOwn = true;
     const { record } = await ensureServer({ root: this.root, serverScript: SERVER_SCRIPT });
-    return { url: record.url, closed: (await this.#attach(addressOf(record), onEvent)).closed };
+    return {
+      url: record.url,
+      closed: (await this.#attach(addressOf(record), onEvent).catch(explainRefusedKey)).closed,
+    };
   }
 
   /** Hears the target's events until `release`. `closed` settles when they can no longer be heard. */
@@ -115,6 +120,17 @@ export class Session implements Control {
 
 function addressOf({ url, commandKey }: ServerRecord): Address {
   return { url, key: cleanValue(process.env.FORGE_ADMIN_KEY) ?? commandKey };
+}
+
+/** The server's own answer is about an HTTP header, which a command's user never sent. */
+function explainRefusedKey(error: unknown): never {
+  const { code, fix } = problemOf(error);
+  // An API that refuses its credential gives the same code.
+  const isOwnKey = code === 'unauthorized' && fix?.includes('FORGE_ADMIN_KEY');
+  if (!isOwnKey || !cleanValue(process.env.FORGE_ADMIN_KEY)) throw error;
+  throw new ForgeError('unauthorized', 'The running server does not take FORGE_ADMIN_KEY.', {
+    fix: 'Unset it, or restart the server with the same value.',
+  });
 }
 
 function gatewayAt(url: string): Address {

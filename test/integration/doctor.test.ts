@@ -99,10 +99,23 @@ describe('doctor', () => {
     assert.match((await examine(workspace)).faults, /^api: .* wants a credential/);
   });
 
-  it('warns of a .env that could be committed', async () => {
-    const { workspace } = await connected();
-    workspace.write('.git/HEAD', '');
-    assert.match((await examine(workspace)).faults, /^secrets: No .gitignore names .env/);
+  it('warns of a .env that is overruled or could be committed, and of state in the workspace', async () => {
+    const files = {
+      'forge.config.json': { api: { auth: BEARER } },
+      '.env': 'NOTES_TOKEN=new',
+      '.git/HEAD': '',
+    };
+    const { faults } = await examine(scratchWorkspace(files, { NOTES_TOKEN: TOKEN, FORGE_HOME: 'state' }));
+    assert.match(
+      faults,
+      /^secrets: .* is not used.\nsecrets: No .gitignore .*\nstore: .* inside the workspace/m,
+    );
+  });
+
+  it("says so when FORGE_ADMIN_KEY is not the running server's", async () => {
+    const workspace = scratchWorkspace({ 'forge.config.json': {} });
+    await workspace.serve({ env: { FORGE_ADMIN_KEY: 'another-key-than-that-of-the-command' } });
+    assert.match((await examine(workspace)).faults, /does not take FORGE_ADMIN_KEY/);
   });
 
   it('contacts no origin that waits for trust', async () => {

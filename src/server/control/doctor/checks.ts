@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { apisOf } from '../../../domain/config.ts';
@@ -10,8 +10,9 @@ import { secretNamesOf } from '../../../registry/exposure.ts';
 import { missingConfig } from '../../../registry/promote.ts';
 import type { Snapshot } from '../../../registry/registry.ts';
 import { reviewChanges } from '../../../registry/review.ts';
+import { EnvFile } from '../../../workspace/env-file.ts';
 import { isGitIgnored, repositoryOf } from '../../../workspace/git-ignore.ts';
-import { CONFIG_FILE, ENV_FILE, LOCAL_CONFIG_FILE } from '../../../workspace/layout.ts';
+import { CONFIG_FILE, ENV_FILE, isInside, LOCAL_CONFIG_FILE } from '../../../workspace/layout.ts';
 import { readServerRecord } from '../../../workspace/state.ts';
 import type { Forge } from '../../forge.ts';
 import { inspectTool } from '../../inspect-tool.ts';
@@ -60,15 +61,20 @@ export function checkTrust(snapshot: Snapshot, { registry }: Forge): Finding {
   };
 }
 
-export async function checkSecrets({ files, config }: Snapshot, { secrets }: Forge): Promise<Finding[]> {
+export async function checkSecrets(
+  { files, config }: Snapshot,
+  { secrets, root }: Forge,
+): Promise<Finding[]> {
   const subject = 'secrets';
   const names = secretNamesOf(files.config ?? config);
   if (names.length === 0) return [{ subject, status: 'ok', message: 'The config uses none.' }];
   return Promise.all(
     names.map(async (name): Promise<Finding> => {
       try {
-        await secrets.require(name);
-        return { subject, status: 'ok', message: `${name} is set.` };
+        const [used, written] = [await secrets.require(name), new EnvFile(root).get(name)];
+        if (used === (written ?? used)) return { subject, status: 'ok', message: `${name} is set.` };
+        const message = `${name} comes from the editor or the environment, so the other value in ${ENV_FILE} is not used.`;
+        return { subject, status: 'warning', message, fix: 'Remove the one that is out of date.' };
       } catch (error) {
         const { message, fix } = problemOf(error);
         return { subject, status: 'error', message, fix, secrets: [name], remedies: ['secret'] };
@@ -112,18 +118,27 @@ export async function checkPort({ config: { port } }: Snapshot, forge: Forge): P
   }
 }
 
-export async function checkStore({ store, stateDir, databaseUrl }: Forge): Promise<Finding[]> {
+export async function checkStore({ store, root, stateDir, databaseUrl }: Forge): Promise<Finding[]> {
   const subject = 'store';
-  const [place, fix] =
+  const [place, check] =
     databaseUrl === undefined
-      ? [stateDir, `Check the free space and the permissions of ${stateDir}.`]
-      : ['PostgreSQL', 'Check that the database at FORGE_DATABASE_URL runs and takes writes.'];
+      ? [stateDir, `check the free space and the permissions of ${stateDir}.`]
+      : ['PostgreSQL', 'check that the database at FORGE_DATABASE_URL runs and takes writes.'];
   try {
     await store.ping();
   } catch (error) {
     const problem = problemOf(error);
-    return [{ subject, status: 'error', message: problem.message, fix: problem.fix ?? fix }];
+    return [{ subject, status: 'error', message: problem.message, fix: problem.fix ?? `First ${check}` }];
   }
+  const fix = `If this lasts or recurs, ${check}`;
   const warnings = store.warnings().map((message): Finding => ({ subject, status: 'warning', message, fix }));
+  if (isInside(realpathSync.native(root), realpathSync.native(stateDir))) {
+    warnings.push({
+      subject,
+      status: 'warning',
+      message: `${stateDir} is inside the workspace, where an agent can read its keys and change what was accepted.`,
+      fix: 'Set FORGE_HOME to an absolute folder outside the workspace.',
+    });
+  }
   return warnings.length > 0 ? warnings : [{ subject, status: 'ok', message: `It is open, in ${place}.` }];
 }
