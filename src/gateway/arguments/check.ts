@@ -51,7 +51,7 @@ function check(validator: Validator, args: JsonObject): CheckedArguments {
     // In a union, the branch that asked for a change need not be the only one that fits.
     if (conversion.hasChanges && validator.faultsOf(args, extent).length === 0)
       return { ok: true, values: args };
-    if (faults.length === 0) return { ok: true, values };
+    if (faults.length === 0) return { ok: true, values: conversion.hasChanges ? values : args };
   }
 
   const problems = new Map<string, string>();

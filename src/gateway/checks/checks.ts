@@ -2,11 +2,12 @@
 // nearly all do, and otherwise in a worker, so that it holds up no other call. None rejects: each fails closed.
 import { MASK } from '../../domain/call.ts';
 import { messageOf } from '../../domain/errors.ts';
-import type { JsonObject } from '../../domain/json.ts';
+import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import type { Verifier } from '../../domain/verifier.ts';
 import { briefly } from '../../worker/brief.ts';
 import { Workers } from '../../worker/workers.ts';
 import { checkArguments, type CheckedArguments } from '../arguments/check.ts';
+import { MAX_LOGGED_LENGTH } from '../limits.ts';
 import { maskArgumentsForLog } from '../privacy/mask.ts';
 import { catchesAny, failuresOfCall, type VerifierFailure } from '../verify/run.ts';
 import { unboxExactNumbers, type TASKS } from './tasks.ts';
@@ -19,6 +20,7 @@ export async function checked(inputSchema: JsonObject, args: JsonObject): Promis
   try {
     const schema = JSON.stringify(inputSchema);
     const outcome = await workers.run('check', { schema, args }, schema);
+    if (outcome === 'unchanged') return { ok: true, values: args };
     if (outcome.ok) unboxExactNumbers(outcome.values);
     return outcome;
   } catch (error) {
@@ -26,7 +28,7 @@ export async function checked(inputSchema: JsonObject, args: JsonObject): Promis
   }
 }
 
-/** The arguments with `fields` and every password masked. */
+/** The arguments with `fields` and every password masked. Of very many values, only those that a row of the log has room for. */
 export async function masked(
   inputSchema: JsonObject,
   args: JsonObject,
@@ -34,8 +36,26 @@ export async function masked(
 ): Promise<JsonObject> {
   const cheap = briefly(() => maskArgumentsForLog(args, inputSchema, fields));
   if (cheap) return cheap;
-  const schema = JSON.stringify(inputSchema);
-  return workers.run('mask', { schema, args, fields }, schema).catch(() => ({ [MASK]: MASK }));
+  try {
+    const schema = JSON.stringify(inputSchema);
+    return await workers.run('mask', { schema, args: headOf(args, MAX_LOGGED_LENGTH / 2), fields }, schema);
+  } catch {
+    return { [MASK]: MASK };
+  }
+}
+
+function headOf(args: JsonObject, maxValues: number): JsonObject {
+  let left = maxValues;
+  const copy = (value: unknown): unknown => {
+    if (!Array.isArray(value) && !isJsonObject(value)) return value;
+    const kept: [string | number, unknown][] = [];
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      if (left-- <= 0) break;
+      kept.push([key, copy(Reflect.get(value, key))]);
+    }
+    return Array.isArray(value) ? kept.map(([, item]) => item) : Object.fromEntries(kept);
+  };
+  return copy(args) as JsonObject;
 }
 
 /** The verifiers that fail on a call's result, which comes as JSON text. */

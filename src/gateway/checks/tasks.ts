@@ -14,9 +14,11 @@ interface Given {
 }
 
 export const TASKS = {
-  check({ schema, args }: Given): CheckedArguments {
+  /** Arguments that are right as they came do not travel back. */
+  check({ schema, args }: Given): CheckedArguments | 'unchanged' {
     const checked = checkArguments(parsed(schema), args);
-    return checked.ok ? { ok: true, values: boxExactNumbers(checked.values) } : checked;
+    if (!checked.ok) return checked;
+    return checked.values === args ? 'unchanged' : { ok: true, values: boxExactNumbers(checked.values) };
   },
   mask: ({ schema, args, fields }: Given & { fields: readonly string[] }): JsonObject =>
     maskArgumentsForLog(args, parsed(schema), fields),

@@ -30,10 +30,10 @@ export function maskArgumentsForLog(
 
   function maskObject(object: JsonObject, shape: Shape, depth: number): JsonObject {
     const { names } = shape;
-    const entries = Object.entries(object).map(([name, value]): [string, unknown] => {
+    const entries = Object.keys(object).map((name): [string, unknown] => {
       const meant = meantBy(name, names);
       const isHidden = isRedacted(name) || isRedacted(meant) || shape.child(name).isPassword;
-      return [name, isHidden ? MASK : mask(value, shape.child(meant), depth + 1)];
+      return [name, isHidden ? MASK : mask(object[name], shape.child(meant), depth + 1)];
     });
     return Object.fromEntries(entries);
   }

@@ -1,4 +1,5 @@
 import type { inboxOperations } from '../../domain/control/inbox.ts';
+import { oneLine } from '../../domain/text.ts';
 import { shownApproval } from '../../inbox/approvals.ts';
 import { listGrants, revokeGrant } from '../../inbox/grants.ts';
 import { shownQuestion } from '../../inbox/questions.ts';
@@ -60,8 +61,8 @@ export const inboxHandlers: Handlers<typeof inboxOperations> = {
       const { questions } = request.forge.pipeline;
       const open = await questions.records.get(id);
       if (open?.status === 'PENDING') {
-        const lines = open.questions.map(
-          ({ question }, index) => `${question} ${JSON.stringify(answers[index])}`,
+        const lines = open.questions.map(({ question }, index) =>
+          oneLine(`${question} ${JSON.stringify(answers[index])}`),
         );
         await confirmGrant(request, 'Send these answers to the agent?', lines.join('\n'));
       }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MASK } from '../../../src/domain/call.ts';
 import { openShop, toolFile, type Shop } from '../../support/shop.ts';
 import { RUNAWAYS } from '../../unit/worker/runaways.ts';
 
@@ -91,5 +92,12 @@ describe('a costly schema or expression', () => {
     api.respond = () => ({ body: large });
     assert.equal((await agent.call('by_sound_select')).text, '999');
     assert.equal((await agent.call('by_sound_verifier')).outcome, 'ok');
+  });
+
+  it('logs the start of arguments with very many values, masked', async () => {
+    const name = Array.from({ length: 100_000 }, () => 0);
+    assert.equal((await shop.agent.call('create_customer', { pin: 'open sesame', name })).outcome, 'invalid');
+    const [{ input_json }] = await shop.log(1);
+    assert.ok(JSON.parse(input_json!).startsWith(`{"pin":"${MASK}","name":[`));
   });
 });
