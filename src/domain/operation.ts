@@ -41,3 +41,11 @@ export function labelOf({ method, endpoint }: Pick<Route, 'method' | 'endpoint'>
 export function tidyLabel(label: string): string {
   return label.trim().replace(/^(\w+)\s+/, (_, method: string) => `${method.toUpperCase()} `);
 }
+
+/** A read whose path ends as those do that hand out a credential, such as `/runners/registration-token`. */
+export function mayReturnSecret({ method, endpoint }: Pick<Route, 'method' | 'endpoint'>): boolean {
+  return (
+    method === 'GET' &&
+    /[/_-](?:token|secret|password|credential|(?:api|private)[_-]?key)s?\/?$/i.test(endpoint)
+  );
+}

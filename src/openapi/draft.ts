@@ -1,7 +1,7 @@
 import type { ApiConfig } from '../domain/config.ts';
 import { ForgeError, problemOf, type Diagnostic } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
-import type { Route } from '../domain/operation.ts';
+import { mayReturnSecret, type Route } from '../domain/operation.ts';
 import { riskOfMethod } from '../domain/risk.ts';
 import { oneLine } from '../domain/text.ts';
 import type { HttpTool } from '../domain/tool.ts';
@@ -110,8 +110,6 @@ export function createDrafter(
   };
 }
 
-const HANDS_OUT_SECRETS = /[/_-](?:token|secret|password|credential|(?:api|private)[_-]?key)s?\/?$/i;
-
 function draftTool(
   name: string,
   entry: Entry,
@@ -134,7 +132,7 @@ function draftTool(
       `It goes to another origin, and gets no call until the API's "otherServers" holds ${setting}.`,
     );
   }
-  if (method === 'GET' && HANDS_OUT_SECRETS.test(endpoint)) {
+  if (mayReturnSecret(entry)) {
     warnings.push('Its reply may hold a credential, and a read needs no approval. If so, raise its "risk".');
   }
   const reply = replyOf(description, operation);

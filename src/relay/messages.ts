@@ -16,19 +16,21 @@ export async function* wholeBody(body: AsyncIterable<Uint8Array>, intake: Intake
 /** An event stream, an event at a time. The SDK would hold on to one that never ends, and read a flood without pause. */
 export async function* wholeEvents(body: AsyncIterable<Uint8Array>, intake: Intake): AsyncGenerator<string> {
   let events = 0;
-  for await (const chunk of body) {
-    const from = Math.max(0, intake.read().length - OVERLAP);
-    intake.add(bufferOf(chunk));
-    const held = intake.read();
-    let start = 0;
-    for (const { 0: blank, index } of held.toString('latin1', from).matchAll(BLANK_LINE)) {
-      const event = held.toString('utf8', start, (start = from + index + blank.length));
+  let tail = '';
+  for await (const bytes of body) {
+    const chunk = bufferOf(bytes);
+    const text = tail + chunk.toString('latin1');
+    let [start, textStart] = [0, 0];
+    for (const { 0: blank, index } of text.matchAll(BLANK_LINE)) {
+      textStart = index + blank.length;
+      intake.add(chunk.subarray(start, (start = textStart - tail.length)));
+      const event = intake.read().toString();
+      intake.release();
       yield event.replace(/(?<=^data: ?)\{[^\r\n]*/m, markStructuredResult);
       if (++events % MESSAGES_PER_TURN === 0) await breathe();
     }
-    if (start === 0) continue;
-    intake.release();
-    intake.add(held.subarray(start));
+    intake.add(chunk.subarray(start));
+    tail = text.slice(Math.max(textStart, text.length - OVERLAP));
   }
 }
 

@@ -6,7 +6,12 @@ export function nameArguments(inputs: readonly Input[]): Map<string, Input> {
   // An object cannot hold `__proto__` as a plain key.
   const taken = new Set(['__proto__', '']);
   const claim = (name: string): string | undefined => (taken.has(name) ? undefined : (taken.add(name), name));
-  const own = inputs.map(({ name }) => claim(legalName(name)));
+  // Within one place, `a_b` keeps its name before `a b` can take it.
+  const stated = new Set(inputs.map(({ target, name }) => `${target.in} ${name}`));
+  const own = inputs.map(({ target, name }) => {
+    const legal = legalName(name);
+    return legal !== name && stated.has(`${target.in} ${legal}`) ? undefined : claim(legal);
+  });
   return new Map(
     inputs.map((input, index) => {
       const placed = legalName(`${input.target.in}_${input.name}`);

@@ -6,7 +6,7 @@ import type { Description, Entry } from '../description.ts';
 import { MAX_PARAMETERS, MAX_SCHEMA_BYTES, WRITE_BY_HAND } from '../limits.ts';
 import { fitSchema, type Fitted } from '../schema/fit.ts';
 import type { SchemaReader } from '../schema/reader.ts';
-import { compact } from '../values.ts';
+import { compact, textsOf } from '../values.ts';
 import { nameArguments } from './argument-names.ts';
 import { bodyInputs } from './body.ts';
 import type { Input } from './declared.ts';
@@ -61,7 +61,12 @@ export function draftArguments(
       },
       hint: body?.hint,
       repairs: fitted.repairs,
-      warnings: [...request.warnings, ...parameters.warnings, ...loosenedWarning(fitted)],
+      warnings: [
+        ...request.warnings,
+        ...parameters.warnings,
+        ...textsOf(body?.warning),
+        ...loosenedWarning(fitted),
+      ],
     };
   }
   throw new ForgeError(

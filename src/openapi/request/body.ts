@@ -9,7 +9,7 @@ import { isList, isUntyped, listsProperties, type Shape } from '../schema/shape.
 import { objectOf, textOf } from '../values.ts';
 import type { Body, Input } from './declared.ts';
 import { FileParts, fileShape, typesToChooseFrom } from './files.ts';
-import { formEncoding, formField } from './form-field.ts';
+import { formEncoding, formField, partHeaderWarning } from './form-field.ts';
 import { withSubtypes } from './subtypes.ts';
 import { textShape } from './text-shape.ts';
 
@@ -20,6 +20,7 @@ export interface BodyInputs {
   asOne?: Input;
   /** What the model should know that no argument's schema says. */
   hint?: string;
+  warning?: string;
 }
 
 export function bodyInputs(body: Body, description: Description, reader: SchemaReader): BodyInputs {
@@ -46,13 +47,15 @@ export function bodyInputs(body: Body, description: Description, reader: SchemaR
   if (kind === 'text' || kind === 'xml')
     return { contentType, inputs: [whole(textShape(shape, prose, contentType))] };
 
+  const encodings = objectOf(media.encoding);
+  const warning = kind === 'multipart' ? partHeaderWarning(encodings) : undefined;
   const branches = branchesOf(shape, reader);
   const withFiles = kind === 'multipart' ? new FileParts(reader, false).form(shape) : undefined;
   const asOne = whole(
     { ...(withFiles ?? shape), notes: { ...shape.notes, description: prose } },
     {
       file: withFiles && true,
-      encoding: kind === 'json' ? undefined : formEncoding(objectOf(media.encoding)),
+      encoding: kind === 'json' ? undefined : formEncoding(encodings, kind, description),
     },
     body.required &&
       !(admitsEmptyObject(shape) && (branches.length === 0 || branches.some(admitsEmptyObject))),
@@ -61,7 +64,7 @@ export function bodyInputs(body: Body, description: Description, reader: SchemaR
     [...branch.properties.keys()].some((name) => !shape.properties.has(name)),
   );
   if (isAlwaysEmpty(shape)) return { contentType, inputs: [] };
-  if (!listsProperties(shape) || isUnion) return { contentType, inputs: [asOne] };
+  if (!listsProperties(shape) || isUnion) return { contentType, inputs: [asOne], warning };
 
   const required = new Set(shape.required);
   const names = new Set([...shape.properties.keys(), ...required]);
@@ -69,9 +72,8 @@ export function bodyInputs(body: Body, description: Description, reader: SchemaR
     const field = reader.shapeOf(shape.properties.get(name));
     if (field.notes.readOnly || shape.properties.get(name) === false) return [];
     const isRequired = required.has(name);
-    const encoding = objectOf(objectOf(media.encoding)[name]);
     const written =
-      kind === 'json' ? { shape: field } : formField(field, encoding, kind, description, reader);
+      kind === 'json' ? { shape: field } : formField(field, encodings[name], kind, description, reader);
     const target = { in: 'body', name, ...written.target } as const;
     return [
       {
@@ -83,7 +85,7 @@ export function bodyInputs(body: Body, description: Description, reader: SchemaR
       },
     ];
   });
-  return { contentType, inputs, asOne, hint: choiceHint(branches) };
+  return { contentType, inputs, asOne, hint: choiceHint(branches), warning };
 }
 
 /** JSON where there is a choice, unless only a multipart body can carry the files that it has. */

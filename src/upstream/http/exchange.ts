@@ -1,8 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { ForgeError } from '../../domain/errors.ts';
-import { count } from '../../domain/text.ts';
 import { decodeText } from '../../workspace/text.ts';
-import { MAX_REPLY_PIECES } from '../limits.ts';
 import type { PreparedRequest } from '../request/prepared.ts';
 import type { Deadline } from './deadline.ts';
 import { decompress } from './decompress.ts';
@@ -63,7 +60,6 @@ function dispatch(
     if (deadline.reason) throw deadline.reason;
     let status = 0;
     let replyHeaders: Reply['headers'] = {};
-    let pieces = 0;
     dispatcher.dispatch(
       { method, origin, path, headers: asHeaderBytes(headers), body: body && joinPieces(body) },
       {
@@ -73,17 +69,14 @@ function dispatch(
           progress.sent = true;
         },
         onResponseStart(controller, code, received) {
-          if (++pieces > MAX_REPLY_PIECES) return controller.abort(tooManyPieces());
-          if (code < 200) return;
+          // An interim reply is an empty piece, so that these too cannot go on for ever.
+          if (code < 200) return intake.add(Buffer.of());
           progress.status = status = code;
           replyHeaders = received;
           const announced = method === 'HEAD' || code === 304 ? 0 : Number(received['content-length']);
           if (announced > maxBytes) controller.abort(tooLarge(maxBytes));
         },
-        onResponseData(controller, chunk) {
-          if (++pieces > MAX_REPLY_PIECES) controller.abort(tooManyPieces());
-          else intake.add(chunk);
-        },
+        onResponseData: (_controller, chunk) => intake.add(chunk),
         onResponseEnd() {
           deadline.abort = undefined;
           resolve({ status, headers: replyHeaders, body: intake.read() });
@@ -95,11 +88,6 @@ function dispatch(
       },
     );
   });
-}
-
-function tooManyPieces(): ForgeError {
-  const message = `The reply came in more than ${count(MAX_REPLY_PIECES, 'piece')}, so it was dropped.`;
-  return new ForgeError('too_large', message, { fix: 'Ask for less at a time.' });
 }
 
 function joinPieces(pieces: readonly (string | Buffer)[]): string | Buffer | undefined {

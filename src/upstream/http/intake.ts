@@ -1,52 +1,68 @@
 import { ForgeError } from '../../domain/errors.ts';
-import { MAX_ARRIVING_BYTES, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
+import { count } from '../../domain/text.ts';
+import { MAX_ARRIVING_BYTES, MAX_REPLY_PIECES, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
 
 /** Of the whole process, since its memory is what they share. */
 const large = new Set<Intake>();
 
+const BLOCK_BYTES = 64 * 1024;
+const NO_BYTES: Buffer = Buffer.of();
+const ASK_FOR_LESS = { fix: 'Ask for less at a time.' };
+
 export function tooLarge(maxBytes: number): ForgeError {
-  return new ForgeError('too_large', `The reply is larger than ${sizeText(maxBytes)}, so it was dropped.`, {
-    fix: 'Ask for less at a time.',
-  });
+  return new ForgeError(
+    'too_large',
+    `The reply is larger than ${sizeText(maxBytes)}, so it was dropped.`,
+    ASK_FOR_LESS,
+  );
 }
 
 /** The bytes of one reply while they arrive. When all replies together hold too many, the largest is dropped. */
 export class Intake {
-  private bytes: Buffer = Buffer.of();
+  private blocks: Buffer[] = [];
+  /** The unused end of the last block. */
+  private free = NO_BYTES;
   private size = 0;
+  private pieces = 0;
 
   constructor(
     private readonly maxBytes: number,
     private readonly abort: (reason: ForgeError) => void,
   ) {}
 
-  /** Chunks are copied, because each holds on to the whole buffer that the socket read it into. */
-  add(chunk: Buffer): void {
-    const size = this.size + chunk.length;
-    if (size > this.maxBytes) return this.drop(tooLarge(this.maxBytes));
-    if (this.size === 0) this.bytes = chunk;
-    else {
-      if (size > this.bytes.length) this.grow(Math.min(2 * size, this.maxBytes));
-      chunk.copy(this.bytes, this.size);
+  add(piece: Buffer): void {
+    if (this.size + piece.length > this.maxBytes) return this.drop(tooLarge(this.maxBytes));
+    if (++this.pieces > MAX_REPLY_PIECES) {
+      const message = `The reply came in more than ${count(MAX_REPLY_PIECES, 'piece')}, so it was dropped.`;
+      return this.drop(new ForgeError('too_large', message, ASK_FOR_LESS));
     }
-    this.size = size;
-    if (size > SMALL_REPLY_BYTES) this.makeRoom();
+    if (this.size === 0) this.blocks = [piece];
+    else this.append(piece);
+    this.size += piece.length;
+    if (this.size > SMALL_REPLY_BYTES) this.makeRoom();
   }
 
   /** What has arrived. It still counts until `release`. */
   read(): Buffer {
-    return this.bytes.subarray(0, this.size);
+    const bytes =
+      this.blocks.length > 1 ? Buffer.concat(this.blocks, this.size) : (this.blocks[0] ?? NO_BYTES);
+    [this.blocks, this.free] = [[bytes], NO_BYTES];
+    return bytes;
   }
 
   release(): void {
     large.delete(this);
-    [this.bytes, this.size] = [Buffer.of(), 0];
+    [this.blocks, this.free, this.size, this.pieces] = [[], NO_BYTES, 0, 0];
   }
 
-  private grow(capacity: number): void {
-    const grown = Buffer.allocUnsafe(capacity);
-    this.bytes.copy(grown, 0, 0, this.size);
-    this.bytes = grown;
+  /** A piece is copied, because however small it is, it holds on to the whole buffer that the socket read it into. */
+  private append(piece: Buffer): void {
+    for (let at = 0; at < piece.length;) {
+      if (this.free.length === 0) this.blocks.push((this.free = Buffer.allocUnsafe(BLOCK_BYTES)));
+      const copied = piece.copy(this.free, 0, at);
+      this.free = this.free.subarray(copied);
+      at += copied;
+    }
   }
 
   private makeRoom(): void {
@@ -55,7 +71,7 @@ export class Intake {
     const message = `The replies that are arriving hold more than ${sizeText(MAX_ARRIVING_BYTES)} together. This one was the largest, so it was dropped.`;
     all
       .reduce((largest, one) => (one.size > largest.size ? one : largest))
-      .drop(new ForgeError('too_large', message, { fix: 'Ask for less at a time.' }));
+      .drop(new ForgeError('too_large', message, ASK_FOR_LESS));
   }
 
   private drop(reason: ForgeError): void {

@@ -43,5 +43,14 @@ export function wellFormed(text: string): string {
 /** A value where only text fits. What no style can spell out, such as a list in a list, is JSON. */
 export function textOfValue(value: unknown): string {
   if (typeof value === 'string') return value;
-  return value === null ? '' : writeJson(value);
+  if (value === null) return '';
+  return typeof value === 'number' ? withoutExponent(String(value)) : writeJson(value);
+}
+
+/** Many servers read no `1e-7` as a decimal. */
+function withoutExponent(number: string): string {
+  return number.replace(
+    /(\d)\.?(\d*)e-(1?\d)$/,
+    (_, first: string, rest: string, places: string) => `0.${'0'.repeat(Number(places) - 1)}${first}${rest}`,
+  );
 }

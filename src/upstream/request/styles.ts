@@ -88,9 +88,13 @@ export function expandPairs(placed: Placed, encode: Encode): Pair[] {
 }
 
 function spread(object: JsonObject, encode: Encode): Pair[] {
-  return Object.entries(object).flatMap(([key, value]) =>
-    isRecord(value) ? bracketed(key, value, encode) : flatten(value, encode).map((item): Pair => [key, item]),
-  );
+  return Object.entries(object).flatMap(([key, value]) => {
+    // Each key stands for a parameter of its own, and RFC 6570 leaves out one without a value.
+    if (value === null) return [];
+    return isRecord(value)
+      ? bracketed(key, value, encode)
+      : flatten(value, encode).map((item): Pair => [key, item]);
+  });
 }
 
 /** OpenAPI defines one level. Deeper ones are written as Rails, PHP, Stripe and `qs` read them. */

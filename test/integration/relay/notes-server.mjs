@@ -26,6 +26,7 @@ console.error(`Logging in with ${process.env.NOTES_TOKEN}`);
 /** Every tool does what its `act` says, and otherwise gives back its arguments. */
 function call({ arguments: args, _meta }) {
   if (args.act === 'die') process.exit(7);
+  if (args.act === 'babble') console.log('{\n'.repeat(10_000));
   if (args.act === 'freeze') isDeaf = true;
   if (args.act === 'announce') send({ method: 'notifications/tools/list_changed' });
   if (args.act === 'reply') return JSON.parse(readFileSync('reply.json', 'utf8'));

@@ -1,23 +1,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { gzipSync } from 'node:zlib';
 import { recordingApi } from '../../support/api.ts';
 import { until } from '../../support/wait.ts';
 import { callerOf } from './caller.ts';
-
-const MEGABYTE = Buffer.alloc(1 << 20, 'a');
-const hang = () => new Promise(() => {});
-const reset = (response) => void response.socket.resetAndDestroy();
-const gzipped = (body) => () => ({ headers: { 'content-encoding': 'gzip' }, body });
-
-function drip(response) {
-  const timer = setInterval(() => response.write('a'), 10);
-  response.on('close', () => clearInterval(timer)).flushHeaders();
-}
-
-function flood(response) {
-  response.on('drain', () => response.write(MEGABYTE)).write(MEGABYTE);
-}
+import { drip, flood, GZIP_BOMB, gzipped, hang, reset } from './misbehaviour.ts';
 
 describe('an API that misbehaves costs one call', () => {
   const cases = [
@@ -29,12 +15,8 @@ describe('an API that misbehaves costs one call', () => {
       (response) => response.writeHead(200, { 'content-length': 1e10 }).flushHeaders(),
       /larger than 32 MiB/,
     ],
-    [
-      'sends a compression bomb',
-      gzipped(Buffer.concat(Array(4096).fill(gzipSync(MEGABYTE)))),
-      /larger than 32 MiB/,
-    ],
-    ['sends damaged compression', gzipped('plain'), /cannot be undone/],
+    ['sends a compression bomb', () => gzipped(GZIP_BOMB), /larger than 32 MiB/],
+    ['sends damaged compression', () => gzipped('plain'), /cannot be undone/],
     [
       'stops halfway',
       (response) => void response.write('[1,', () => response.socket.destroy()),
@@ -73,9 +55,7 @@ describe('trying again', () => {
   ] as const;
   for (const [method, resets, requests, message] of cases) {
     it(`sends a ${method} ${requests} times when ${resets} connections are reset`, async () => {
-      const api = await recordingApi((_, response) =>
-        api.requests.length <= resets ? (reset(response), hang()) : {},
-      );
+      const api = await recordingApi((_, response) => (api.requests.length <= resets ? reset(response) : {}));
       assert.match((await callerOf(api.url).call(`${method} /x`)).text, message);
       assert.equal(api.requests.length, requests);
     });

@@ -211,6 +211,14 @@ describe('drafted arguments', () => {
       paramMap: {},
       warns: /may hold a credential/,
     },
+    'a header that a part needs is pointed out': {
+      operation: {
+        requestBody: body(object({ a: string }), 'multipart/form-data', {
+          encoding: { a: { headers: { 'Content-ID': { required: true } } } },
+        }),
+      },
+      warns: /"Content-ID", which Forge does not send/,
+    },
     'an object or null is no union': {
       operation: { requestBody: body({ anyOf: [object({ a: string }), { type: 'null' }] }, '*/*') },
       paramMap: { a: at('body', 'a') },

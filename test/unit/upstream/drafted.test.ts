@@ -24,6 +24,7 @@ const lists = (collectionFormat, inner?) => ({
 });
 const LONG = '9007199254740993';
 const FORM = 'application/x-www-form-urlencoded';
+const BOTH = { a: { style: 'deepObject', contentType: 'application/json' } };
 const readOnly = { ...string, readOnly: true };
 const withSchemas = (schemas) => ({ components: { schemas } });
 const V2 = { swagger: '2.0' };
@@ -210,6 +211,26 @@ describe('from a description to its request', () => {
       },
       { a: [], b: [], c: [], d: [], e: [] },
       { path: '/x?a=', c: '', body: 'd=' },
+    ],
+    'a style before a media type': [
+      { requestBody: body(object({ a: object({}) }), FORM, { encoding: BOTH }) },
+      { a: { k: 'v' } },
+      { body: 'a%5Bk%5D=v' },
+    ],
+    'the media type of a part before its style, in 3.0': [
+      form({ a: object({}) }, BOTH),
+      { a: { k: 'v' } },
+      { parts: ['a application/json {"k":"v"}'] },
+    ],
+    'a name before one that is made like it': [
+      { requestBody: body(object({ 'a b': string, a_b: string })) },
+      { a_b: '1', body_a_b: '2' },
+      { body: '{"a b":"2","a_b":"1"}' },
+    ],
+    'a small number without an exponent, and no null member': [
+      { parameters: [parameter('query', 'o', object({ a: {}, b: {}, c: {} }))] },
+      { o: { a: -1.25e-7, b: null, c: 1e-300 } },
+      { path: '/x?a=-0.000000125&c=1e-300' },
     ],
     'a field that is read-only in another branch': [
       { requestBody: body(object({ a: { oneOf: [object({ id: readOnly }), object({ id: string })] } })) },
