@@ -3,6 +3,7 @@ import { join } from 'node:path';
 
 const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 const LEGAL_FILE = /^(licen[cs]e|copying|notice)/i;
+const README_LICENCE = /^#+ *licen[cs]e\s*$([^]*)/im;
 const RULE = '-'.repeat(80);
 
 /** The licence notice of every package that put code into one of these builds. */
@@ -19,10 +20,14 @@ export function noticesOf(metafiles, root) {
 
 function noticeOf(folder) {
   const read = (file) => readFileSync(join(folder, file), 'utf8').trim();
-  const { name, version, license = 'see below', author } = JSON.parse(read('package.json'));
-  const texts = readdirSync(folder, { withFileTypes: true })
-    .filter((entry) => entry.isFile() && LEGAL_FILE.test(entry.name))
-    .map((entry) => read(entry.name));
-  const credit = `By ${author?.name ?? author ?? 'its authors'}. The package ships no licence file.`;
-  return [`${name} ${version} (${license})`, ...(texts.length > 0 ? texts : [credit])].join('\n\n');
+  const { name, version, license = 'see below', author, repository } = JSON.parse(read('package.json'));
+  const files = readdirSync(folder, { withFileTypes: true }).flatMap((one) => (one.isFile() ? one.name : []));
+  const texts = files.filter((file) => LEGAL_FILE.test(file)).map(read);
+  const readme = files.find((file) => /^readme/i.test(file));
+  const inReadme = readme && README_LICENCE.exec(read(readme))?.[1].trim();
+  const credit =
+    inReadme || `By ${author?.name ?? author ?? 'its authors'}. The package ships no licence text.`;
+  // The MPL asks that recipients be told where the source is.
+  const source = repository ? `\nSource: ${repository.url ?? repository}` : '';
+  return [`${name} ${version} (${license})${source}`, ...(texts.length > 0 ? texts : [credit])].join('\n\n');
 }
