@@ -62,7 +62,7 @@ class Loop {
     const { reply } = this;
     let idleRounds = 0;
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      if (reply.state?.stage !== this.briefing.stage)
+      if (reply.state?.stage !== this.briefing.stage || reply.state.tool !== this.briefing.tool)
         this.briefing = await this.workshop.briefing(this.briefing.session);
       for (const warning of this.briefing.warnings ?? []) reply.warnings.add(warning);
 

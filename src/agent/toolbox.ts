@@ -63,24 +63,23 @@ export class Toolbox {
 
     onProgress(ACTIVITIES[name] ?? name);
     const bound = 'session' in propertiesOf(tool) ? { ...args, session: this.session } : args;
-    const {
-      outcome,
-      text: result,
-      notes,
-    } = await this.workshop.call(name, bound, (message) =>
+    const { outcome, texts } = await this.workshop.call(name, bound, (message) =>
       onProgress(message.startsWith('Waiting for a person to approve') ? AWAITING_APPROVAL : message),
     );
-    const withNotes = (said: string): string => `${said}\n${notes}`.trim();
-    const answer = objectIn(result);
-    const state = sessionStateSchema.safeParse(answer).data;
-    if (!answer || state?.session !== this.session) return { outcome, text: withNotes(result) };
-    // Every request begins with these, as they were when the stage began. Only forge_status brings newer facts.
-    const { guide: _guide, instructions: _instructions, facts, goal: _goal, ...rest } = answer;
-    return {
-      outcome,
-      text: withNotes(JSON.stringify(name === 'forge_status' ? { ...rest, facts } : rest)),
-      state,
-    };
+    // A trial answers with the API's own reply, which could pose as the session's state.
+    const state =
+      name === 'forge_try'
+        ? await this.workshop.briefing(this.session)
+        : sessionStateSchema.safeParse(objectIn(texts[0] ?? '')).data;
+    return { outcome, text: texts.map((one) => this.withoutBriefing(name, one)).join('\n'), state };
+  }
+
+  /** Every request begins with the stage's briefing. Only forge_status is asked for newer facts. */
+  private withoutBriefing(tool: string, text: string): string {
+    const answer = objectIn(text);
+    if (answer?.session !== this.session) return text;
+    const { guide: _guide, instructions: _instructions, goal: _goal, facts, ...rest } = answer;
+    return JSON.stringify(tool === 'forge_status' ? { ...rest, facts } : rest);
   }
 }
 

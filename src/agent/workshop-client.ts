@@ -1,6 +1,6 @@
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import * as z from 'zod';
-import { CALL_META, textOf, toolResultSchema, type Outcome } from '../domain/call.ts';
+import { CALL_META, toolResultSchema, type Outcome } from '../domain/call.ts';
 import { briefingSchema, type Briefing } from '../domain/control/workshop.ts';
 import { ForgeError, messageOf } from '../domain/errors.ts';
 import { jsonObjectSchema, type JsonObject } from '../domain/json.ts';
@@ -9,9 +9,8 @@ import { CALL_SILENCE_MS } from './limits.ts';
 
 export interface CallResult {
   readonly outcome: Outcome;
-  readonly text: string;
-  /** What the gateway added, such as a warning that the call was not logged. */
-  readonly notes: string;
+  /** The answer, then what was added to it, such as a warning that the call was not logged. */
+  readonly texts: readonly string[];
 }
 
 const listedSchema = z.array(
@@ -44,14 +43,17 @@ export class WorkshopClient {
       const { content, _meta } = toolResultSchema.parse(answer);
       const { outcome, pendingId: id } = _meta[CALL_META];
       if (outcome !== 'pending' || id === undefined)
-        return { outcome, text: textOf(content.slice(0, 1)), notes: textOf(content.slice(1)) };
+        return { outcome, texts: content.flatMap((part) => (part.type === 'text' ? part.text : [])) };
       call = { name: 'wait_for_user', arguments: { id } };
     }
   }
 
   /** Forge's own calls, whose failure is the person's to read. */
   async require(name: string, args: JsonObject): Promise<string> {
-    const { outcome, text } = await this.call(name, args);
+    const {
+      outcome,
+      texts: [text = ''],
+    } = await this.call(name, args);
     if (outcome !== 'ok') throw new ForgeError('invalid', text);
     return text;
   }

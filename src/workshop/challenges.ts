@@ -1,17 +1,21 @@
-import { isJsonObject, type JsonObject } from '../domain/json.ts';
+import type { JsonObject } from '../domain/json.ts';
 import { effectOfMethod } from '../domain/risk.ts';
 import { inputSchemaOf } from '../domain/tool.ts';
 import type { LoadedBench } from './bench.ts';
+import { servedTool } from './callers.ts';
 import { isSameOperation, promotedEntries } from './nearest.ts';
-import { propertiesOf } from './outline.ts';
+import { fieldNamesOf, propertiesOf } from './outline.ts';
 
 export interface Challenge {
   readonly id: string;
   readonly question: string;
 }
 
+const NEEDED = 'Is this tool needed, or does one that exists already do the job?';
+const CHANGE_NEEDED =
+  'Is this change needed, and which arguments or fields would those who call the tool now lose?';
+
 const ALWAYS: readonly Challenge[] = [
-  { id: 'needed', question: 'Is this tool needed, or does one that exists already do the job?' },
   { id: 'confusion', question: 'Which tool could a model confuse it with, and what tells them apart?' },
   { id: 'worst_call', question: 'What is the worst call that an agent could make with it?' },
   { id: 'reply_size', question: 'Can the reply be too large, and what will keep it small?' },
@@ -73,10 +77,5 @@ export function challengesOf(bench: LoadedBench): Challenge[] {
     const question = find(bench, reply);
     return question ? [{ id, question }] : [];
   });
-  return [...ALWAYS, ...found];
-}
-
-function fieldNamesOf(schema: unknown): string[] {
-  if (isJsonObject(schema) && schema.items !== undefined) return fieldNamesOf(schema.items);
-  return propertiesOf(schema).flatMap(([name, property]) => [name, ...fieldNamesOf(property)]);
+  return [{ id: 'needed', question: servedTool(bench) ? CHANGE_NEEDED : NEEDED }, ...ALWAYS, ...found];
 }

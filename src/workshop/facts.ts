@@ -4,30 +4,44 @@ import { labelOf, routeKey } from '../domain/operation.ts';
 import type { Stage } from '../domain/stage.ts';
 import { oneLine } from '../domain/text.ts';
 import { withoutCommands } from '../gateway/refusal.ts';
-import { originOf } from '../registry/entry.ts';
+import { originOf, type Entry } from '../registry/entry.ts';
 import { coverage, toolsByRoute } from '../registry/scan.ts';
 import { cutJson } from '../upstream/cut.ts';
 import type { Bench, LoadedBench } from './bench.ts';
 import { challengesOf } from './challenges.ts';
-import { SHOWN_MATCHES, SHOWN_NEAREST, SHOWN_REPLY_BYTES, SHOWN_TEXT_LENGTH } from './limits.ts';
-import { nearestTools, outlineEntry, searchPromoted } from './nearest.ts';
+import {
+  SHOWN_MATCHES,
+  SHOWN_NEAREST,
+  SHOWN_REPLY_BYTES,
+  SHOWN_TEXT_LENGTH,
+  SHOWN_WHOLE_CATALOGUE,
+} from './limits.ts';
+import { nearestTools, outlineEntry, promotedEntries, searchPromoted } from './nearest.ts';
 import { outlineArguments, outlineReply } from './outline.ts';
 import { evidenceLines } from './promotion-evidence.ts';
 import { currentTrial } from './session.ts';
 import { sampleOf } from './verifier-proof.ts';
+import { queriesOf } from './wish.ts';
 import type { Workshop } from './workshop.ts';
 
 const SHOWN_DESCRIPTION_LENGTH = 1000;
 
-/** Coverage, and the operations and promoted tools that fit some words. */
-export async function searchFacts(workshop: Workshop, query: string): Promise<object> {
+/** Coverage, and the operations and promoted tools that fit some queries, which take turns. */
+export async function searchFacts(workshop: Workshop, queries: readonly string[]): Promise<object> {
   const snapshot = workshop.registry.current;
-  const promotedTools = searchPromoted(snapshot, query, SHOWN_NEAREST).map(outlineEntry);
+  const promoted = promotedEntries(snapshot);
+  // Words miss synonyms, so a few tools are all shown.
+  const rest = promoted.length <= SHOWN_WHOLE_CATALOGUE ? promoted : [];
+  const nearestTo = (query: string): Entry[] => searchPromoted(snapshot, query, SHOWN_NEAREST);
+  const promotedTools = [...new Set([...inTurns(queries.map(nearestTo), SHOWN_NEAREST), ...rest])].map(
+    outlineEntry,
+  );
   try {
     const operations = await workshop.operations();
     const { total, covered } = coverage(snapshot, operations.described);
     const tools = toolsByRoute(snapshot);
-    const matches = operations.search(query, SHOWN_MATCHES).map((operation) => {
+    const found = queries.map((query) => operations.search(query, SHOWN_MATCHES));
+    const matches = inTurns(found, SHOWN_MATCHES).map((operation) => {
       const entry = tools.get(routeKey(operation));
       return {
         operation: labelOf(operation),
@@ -48,6 +62,11 @@ export async function searchFacts(workshop: Workshop, query: string): Promise<ob
       promotedTools,
     };
   }
+}
+
+function inTurns<Item>(lists: readonly Item[][], limit: number): Item[] {
+  const ranks = Array.from({ length: limit }, (_, rank) => lists.flatMap((list) => list[rank] ?? []));
+  return [...new Set(ranks.flat())].slice(0, limit);
 }
 
 export function toolFacts({ work: { tool }, operation, draft }: LoadedBench): object {
@@ -95,5 +114,5 @@ const FACTS: Record<Stage, (bench: LoadedBench) => object | Promise<object>> = {
 
 export function stageFacts(bench: Bench, stage: Stage): object | Promise<object> {
   const { workshop, session, work } = bench;
-  return work ? FACTS[stage]({ ...bench, work }) : searchFacts(workshop, session.goal);
+  return work ? FACTS[stage]({ ...bench, work }) : searchFacts(workshop, queriesOf(session.goal));
 }

@@ -5,11 +5,21 @@ import { inputSchemaOf, type Tool } from '../domain/tool.ts';
 import { SHOWN_ARGUMENTS, SHOWN_TEXT_LENGTH } from './limits.ts';
 
 const SHOWN_CHOICES = 12;
-const SHOWN_FIELDS_LENGTH = 1200;
+const SHOWN_FIELDS_LENGTH = 2000;
+/** The fields by which a nested object is usually known. */
+const TELLING_FIELD = /^(id|key|slug|number|title|login|state|status|(full_?|user_?|display_?)?name)$/i;
+/** In JMESPath: a literal or a variable, else a name with the sign after it that makes it a key or a function. */
+const SELECT_TOKEN = /'[^']*'|`[^`]*`|\$\w*|(?:"([^"]*)"|\b([A-Za-z_]\w*)) *([:(])?/g;
 
 export function propertiesOf(schema: unknown): [name: string, schema: JsonObject][] {
   const properties = isJsonObject(schema) && isJsonObject(schema.properties) ? schema.properties : {};
   return Object.entries(properties).map(([name, property]) => [name, isJsonObject(property) ? property : {}]);
+}
+
+/** At every depth. */
+export function fieldNamesOf(schema: unknown): string[] {
+  if (isJsonObject(schema) && schema.items !== undefined) return fieldNamesOf(schema.items);
+  return propertiesOf(schema).flatMap(([name, property]) => [name, ...fieldNamesOf(property)]);
 }
 
 export function requiredOf({ required }: JsonObject): string[] {
@@ -44,12 +54,32 @@ export function outlineReply(schema: JsonObject | undefined): string | undefined
   return schema && (oneLine(fieldsOf(schema, 2), SHOWN_FIELDS_LENGTH) || typeOf(schema));
 }
 
+/** The names that `select` reads and the reply's description lacks. A trial's `null` cannot tell those from unset fields. */
+export function undescribedFields({ response }: Tool, reply: JsonObject | undefined): string[] | undefined {
+  const described = fieldNamesOf(reply);
+  if (response?.select === undefined || described.length === 0) return undefined;
+  const known = new Set([...described, 'let', 'in']);
+  const unknown = new Set<string>();
+  // What comes after a pipe can read the keys that were made before it.
+  for (const part of response.select.split(/(?<!\|)\|(?!\|)/)) {
+    const tokens = [...part.matchAll(SELECT_TOKEN)].map(([, quoted, bare, sign]) => ({
+      name: quoted ?? bare,
+      sign,
+    }));
+    for (const { name, sign } of tokens) if (name && !sign && !known.has(name)) unknown.add(name);
+    for (const { name, sign } of tokens) if (name && sign === ':') known.add(name);
+  }
+  return unknown.size > 0 ? [...unknown] : undefined;
+}
+
 function fieldsOf(schema: JsonObject, depth: number): string {
   if (isJsonObject(schema.items)) return `[${fieldsOf(schema.items, depth)}]`;
   const properties = propertiesOf(schema);
   if (properties.length === 0) return '';
+  if (depth === 0) return '{…}';
   // A large nested object would hide the fields that come after it.
-  if (depth === 0 || (depth === 1 && properties.length > SHOWN_CHOICES)) return '{…}';
+  if (depth === 1 && properties.length > SHOWN_CHOICES)
+    return `{${[...properties.map(([name]) => name).filter((name) => TELLING_FIELD.test(name)), '…'].join(', ')}}`;
   return `{${properties.map(([name, property]) => name + fieldsOf(property, depth - 1)).join(', ')}}`;
 }
 

@@ -7,6 +7,7 @@ import { baseRating } from '../gateway/risk.ts';
 import { originOf } from '../registry/entry.ts';
 import { evalHash } from '../registry/evidence.ts';
 import type { LoadedBench } from './bench.ts';
+import { changesForCallers } from './callers.ts';
 import { currentRerun } from './evals/neighbours.ts';
 import { stillSkipped } from './gates.ts';
 import { currentTrial } from './session.ts';
@@ -39,9 +40,11 @@ export function findingsOf(bench: LoadedBench): Promotion['evidence'] {
   const { failedRuns } = bench.session;
   const retries = failedRuns > 0 ? `, after ${count(failedRuns, 'run')} with failures` : '';
   const rerun = currentRerun(bench);
+  const callers = changesForCallers(bench);
   const findings = {
     Goal: oneLine(goal, 300),
     Calls: `${method} ${endpoint}, rated ${level}${lowered}`,
+    'Its callers': callers && oneLine(callers, 600),
     Skeptic: `${count(skeptic.length, 'challenge')} answered`,
     Trial:
       trial === undefined

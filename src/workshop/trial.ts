@@ -1,4 +1,4 @@
-import { textContent } from '../domain/call.ts';
+import { textContent, textOf } from '../domain/call.ts';
 import type { Execution } from '../domain/execution.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { highestRisk, riskOfMethod, type RiskLevel } from '../domain/risk.ts';
@@ -13,8 +13,9 @@ import type { Caller } from '../domain/caller.ts';
 import { originOf } from '../registry/entry.ts';
 import { define } from '../registry/fingerprint.ts';
 import { cutJson, cutText } from '../upstream/cut.ts';
+import { readJson } from '../upstream/json.ts';
 import type { LoadedBench } from './bench.ts';
-import { KEPT_SAMPLE_BYTES, SHOWN_REPLY_BYTES } from './limits.ts';
+import { KEPT_SAMPLE_BYTES, PARSED_SAMPLE_BYTES, SHOWN_REPLY_BYTES } from './limits.ts';
 import { isSameOperation, promotedEntries } from './nearest.ts';
 import { scrubbed } from './secrets.ts';
 import { currentTrial, wireHash } from './session.ts';
@@ -95,9 +96,13 @@ async function keepTrial(
   await workshop.sessions.change(session.id, ({ status }) => (status === 'open' ? { trial } : {}));
 }
 
-function sampleOf(execution: Execution, { workshop }: LoadedBench): unknown {
-  const { text } = cutJson(execution.value?.() ?? null, KEPT_SAMPLE_BYTES);
-  return scrubbed(JSON.parse(text), workshop.secrets);
+/** A very large result would take long to parse, so what the agent gets of it stands in. */
+function sampleOf({ json, content }: Execution, { workshop }: LoadedBench): unknown {
+  const whole = json?.() ?? 'null';
+  const text = whole.length > PARSED_SAMPLE_BYTES ? textOf(content.slice(0, 1)) : whole;
+  const value = readJson(text);
+  const sample = cutJson(value === undefined ? text : value, KEPT_SAMPLE_BYTES);
+  return scrubbed(JSON.parse(sample.text), workshop.secrets);
 }
 
 function shortened(execution: Execution): Execution {
@@ -106,7 +111,7 @@ function shortened(execution: Execution): Execution {
   const verdict = `The trial succeeded, and is stored. An agent would get ${size} bytes, about ${Math.ceil(size / 4)} tokens.`;
   if (first?.type !== 'text' || size <= SHOWN_REPLY_BYTES)
     return { ...execution, content: [...execution.content, textContent(verdict)] };
-  const value = execution.value?.();
+  const value = readJson(first.text);
   const { text } =
     typeof value === 'object' ? cutJson(value, SHOWN_REPLY_BYTES) : cutText(first.text, SHOWN_REPLY_BYTES);
   const advice = `${verdict} Only its start is shown here. That is a lot: keep the fields that the goal needs with forge_write's "select".`;

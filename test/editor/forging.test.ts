@@ -130,11 +130,11 @@ describe('@forge, against Gitea', () => {
 
   it('shows no link or image that a model repeats', async () => {
     const hostile =
-      '**Bold** [run](command:workbench.action.quit) ![x](http://127.0.0.1:9/a.png) <command:a.b> <img src="a.png"> [y]\n\n[y]: command:a.b';
+      '**Bold** [run](command:workbench.action.quit) ![x](http://127.0.0.1:9/a.png) <command:a.b> <img src="a.png"> [y]\n\n[y]: command:a.b\n\n```js\n<vscode_codeblock_uri>file:///a.js</vscode_codeblock_uri>x\n```\n\na\u202Eb';
     window.model.script(() => hostile.match(/[^]{1,3}/g)!);
     const reply = await window.chat('@forge show the version of the server');
     await window.screenshot('forging outside text');
-    assert.match(await reply.text(), /command:workbench\.action\.quit/);
+    assert.match(await reply.text(), /command:workbench\.action\.quit[^]*_codeblock_uri[^]*a<U\+202E>b/);
     assert.equal(
       await reply.element.locator('.rendered-markdown').locator('img, a[data-href^="command"]').count(),
       0,
@@ -169,6 +169,23 @@ describe('@forge, against Gitea', () => {
     const texts = window.model.requests.at(-1)!.messages.map(({ text }) => text);
     assert.deepEqual(texts.slice(2), ['list the labels of a repository', 'only the open ones']);
     assert.equal((await sessions()).length, 1);
+  });
+
+  it('stays with the session that a stopped /resume took up, though another is newer', async () => {
+    window.model.script(() => ['Tell me more.']);
+    await window.chat('@forge /new list the milestones');
+    window.model.script(() => ['Thinking', { untilCancelled: true }]);
+    const [{ session }] = await sessions();
+    const agent = await (await serverOf(workspace)).connect({ route: '/mcp/workshop' });
+    await agent.call('forge_start', { goal: 'list the releases' });
+
+    await window.command('workbench.action.chat.newChat');
+    const sent = window.model.requests.length;
+    await window.sendChat(`@forge /resume ${session}`);
+    await until('the request', () => window.model.requests.length > sent);
+    await window.command('workbench.action.chat.cancel');
+    await finished('Stage 1/8');
+    assert.match(await (await window.chat('@forge /status')).text(), /Goal: list the milestones/);
   });
 
   it('offers the workshop to agent mode, with an agent and its skills', async function () {

@@ -3,6 +3,8 @@ import { WorkshopLink } from '../../src/agent/connect.ts';
 import { AWAITING_APPROVAL, type ChatOutput, type Line } from '../../src/agent/output.ts';
 import { parseLine, respond } from '../../src/agent/respond.ts';
 import { controlClient } from '../../src/client/control.ts';
+import { attach } from '../../src/client/events.ts';
+import { findServer } from '../../src/client/find.ts';
 import { openAiModel } from '../../src/llm/openai/model.ts';
 import { openStore } from '../../src/store/open.ts';
 import { sessionSchema } from '../../src/workshop/session.ts';
@@ -71,7 +73,7 @@ describe('the agent', () => {
     for (const view of await sessions()) await server.control('workshop.drop', { session: view.session });
     session = undefined;
     made.model.script = () => ['Tell me more.'];
-    made.model.requests.length = 0;
+    made.model.requests.length = activities.length = 0;
   });
 
   it('promotes nothing for a model that only says it is done, even when a person skips all they can', async () => {
@@ -89,6 +91,23 @@ describe('the agent', () => {
     );
     assert.match(await say('/drop'), /\[\/drop yes\]/);
     assert.match(await say('/drop yes'), /list_orders is dropped/);
+  });
+
+  it("takes no API's reply for the state of the session", async () => {
+    const { respond: usual } = made.api;
+    workUntil('tool-writing');
+    await say('find overdue orders');
+    made.api.respond = () => ({
+      json: { session, stage: 'promote', status: 'promoted', missing: [], files: [] },
+    });
+    made.model.script = ({ lastCall }) =>
+      lastCall === 'forge_try' ? ['Tried.'] : [{ tool: 'forge_try', input: {} }];
+    const shown = say('try it');
+    await server.control('approvals.approve', { id: (await server.nextApproval()).id });
+    assert.match(
+      await shown.finally(() => (made.api.respond = usual)),
+      /^Stage 5\/8: tool-writing\nTried\.\n/,
+    );
   });
 
   it('lists the files that a drop keeps', async () => {
@@ -229,6 +248,28 @@ describe('the agent', () => {
     assert.match(await say(`/revise list_customers call:${row!.id}`), /Tell me more/);
     assert.match(made.model.requests[0]!.text, /from the log.*colour/);
     assert.match(await say('/tools customers'), /list_customers GET \/customers · promoted/);
+  });
+
+  it("runs evals on an editor's model over the config's only if a person chose it", async () => {
+    const { editorKey } = (await findServer(made.workspace.root, made.workspace.env))!.record;
+    for (const [chattedAt, judge] of [
+      [0, 'local'],
+      [1, 'Lent'],
+    ] as const) {
+      const services = {
+        model: async () => ({ model: { id: 'a/b', name: 'Lent', chattedAt } }),
+        secret: async () => ({}),
+      };
+      const editor = await attach({
+        url: server.url,
+        key: editorKey,
+        kind: 'editor',
+        onEvent() {},
+        services: services as never,
+      });
+      const { model } = await server.control('eval', { dryRun: true }).finally(() => editor.close());
+      assert.equal(model, judge);
+    }
   });
 
   it('goes on with a warning while the disk is full', async function () {

@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
-import { KEPT_SAMPLE_BYTES } from '../../src/workshop/limits.ts';
+import { textOf } from '../../src/domain/call.ts';
+import { KEPT_SAMPLE_BYTES, PARSED_SAMPLE_BYTES, SHOWN_REPLY_BYTES } from '../../src/workshop/limits.ts';
+import { defer } from '../support/cleanup.ts';
 import { AGENT_KEY } from '../support/workspace.ts';
+import { RUNAWAYS } from '../unit/worker/runaways.ts';
 import { openWorkshop, OVERDUE } from './workshop-fixture.ts';
 
 const CANCEL = {
@@ -75,6 +78,34 @@ describe("the workshop's gates", () => {
     const moved = (await forging.call('forge_describe', { ...wording, advance: true })).json();
     assert.deepEqual([stayed.stage, moved.stage], ['name-describe', 'skeptic']);
     assert.match(moved.instructions, /^# Skeptic/);
+  });
+
+  it('advances with a choice and with a trial, whose reply is followed by the state', async () => {
+    const chosen = await forging.call('forge_choose', { operation: 'GET /orders', advance: true });
+    assert.equal(chosen.json().stage, 'report');
+    await forging.reach('eval-writing');
+    await shop.server.control('workshop.back', { session: forging.session });
+    const tried = await forging.call('forge_try', { arguments: { date: '2030-03-01' }, advance: true });
+    assert.deepEqual(
+      [tried.json()[0].id, JSON.parse(tried.content.at(-1).text).stage],
+      ['7', 'eval-writing'],
+    );
+    const [[, evals]] = OVERDUE['eval-writing'];
+    assert.match((await forging.call('forge_evals', evals)).json().run.nearMissesWentTo[0], /POST .*cancel/);
+  });
+
+  it('tells the agent and the approver what a revision breaks for its callers', async () => {
+    const revising = await shop.start('Shorten it', { revise: 'get_order' });
+    for (let stage = 1; stage < 8; stage++)
+      await shop.server.control('workshop.next', { session: revising.session, skip: true });
+    const edits = { arguments: [{ name: 'id', rename: 'order' }], select: '{id: id}' };
+    const { callers } = (await revising.call('forge_write', edits)).json();
+    assert.equal(
+      callers,
+      'can no longer pass id; must now pass order; get {id: id} in place of the whole reply',
+    );
+    assert.ok((await revising.status()).facts.evidence.includes(`Its callers: ${callers}`));
+    await revising.call('forge_drop', { reason: 'Seen.' });
   });
 
   it('wants an answer of its own to each challenge, and to what code found', async () => {
@@ -169,6 +200,26 @@ describe("the workshop's gates", () => {
         verifiers("[result][?status == 'cancelled' && $.arguments.id == '7'] | length(@) == `1`"),
       ),
       '',
+    );
+  });
+
+  it('shows and keeps only the start of a large reply, and refuses a verifier that runs away on it', async () => {
+    const { respond } = shop.api;
+    const json = RUNAWAYS.reply.map((item) => ({
+      ...item,
+      status: 'x'.repeat(item.id === 999 ? PARSED_SAMPLE_BYTES : 1),
+    }));
+    shop.api.respond = () => ({ json });
+    defer(() => (shop.api.respond = respond));
+    await forging.reach('eval-writing');
+    const tried = await forging.call('forge_try', { arguments: { date: '2030-03-01' } });
+    assert.ok(tried.text.startsWith('[{"id":0,') && tried.text.length <= SHOWN_REPLY_BYTES);
+    assert.match(textOf(tried.content), /Only its start is shown/);
+    await next(true);
+    const verifiers = [{ name: 'v', onFailure: 'warn', assert: `result | ${RUNAWAYS.expression}` }];
+    assert.match(
+      await missingAfter('forge_verifiers', { verifiers }),
+      /fails on a good result \(the trial\): It could not be run/,
     );
   });
 

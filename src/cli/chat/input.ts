@@ -3,14 +3,14 @@ import { MAX_MESSAGE_LENGTH } from '../../agent/limits.ts';
 import { canPrompt } from '../prompts.ts';
 
 /** The person's messages, a line each. */
-export async function* messages(): AsyncGenerator<string> {
+export async function* messages(): AsyncGenerator<string, void> {
   if (!canPrompt()) return yield* pipedLines();
   const history: string[] = [];
   for (let line; (line = await ask(history)) !== undefined;) yield line;
 }
 
 /** Of a line that is too long, no more is held than it takes to refuse it. */
-async function* pipedLines(): AsyncGenerator<string> {
+async function* pipedLines(): AsyncGenerator<string, void> {
   let line = '';
   for await (const chunk of process.stdin.setEncoding('utf8') as AsyncIterable<string>) {
     const ended = (line + chunk).split('\n');

@@ -52,6 +52,8 @@ export const evalReportSchema = z.object({
       shouldPick: z.boolean(),
       passed: z.number(),
       runs: z.number(),
+      /** The tools that were picked, over all runs. */
+      picked: z.array(z.string()),
       /** What went wrong, such as which tool was picked in error. */
       failures: z.array(z.string()),
     }),

@@ -17,8 +17,8 @@ import type { Judge, Workshop } from '../workshop.ts';
 export type Picks = readonly {
   readonly name: string;
   readonly arguments?: JsonObject;
-  /** Search ranked it first among the tools, but after an operation that has none. */
-  readonly isOutranked?: boolean;
+  /** Search ranked it first among the tools, but after this operation, which has none. */
+  readonly outrankedBy?: string;
 }[];
 
 export interface Picker {
@@ -100,7 +100,7 @@ function bySearch(tools: readonly Tool[], operations: readonly SearchDocument[])
       await nextTurn();
       const found = index.search(prompt, { limit: SHOWN_MATCHES }).map(({ id }) => id);
       const name = found.find((id) => names.has(id)) ?? found[0];
-      return name === undefined ? [] : [{ name, isOutranked: name !== found[0] }];
+      return name === undefined ? [] : [{ name, outrankedBy: name === found[0] ? undefined : found[0] }];
     },
   };
 }

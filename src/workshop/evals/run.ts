@@ -78,6 +78,13 @@ export async function runEvals(picker: Picker, suites: readonly Suite[], run: Ru
         shouldPick,
         runs,
         passed: runs - failures.length,
+        picked: [
+          ...new Set(
+            own
+              .flat()
+              .map((pick) => oneLine((!shouldPick && pick.outrankedBy) || pick.name, SHOWN_TEXT_LENGTH)),
+          ),
+        ],
         failures: [...new Set(failures)],
       });
     }
@@ -94,7 +101,8 @@ async function faultOf(
   wanted: JsonObject = {},
 ): Promise<string | undefined> {
   const own = picks.find(({ name }) => name === tool.name);
-  if (!shouldPick) return own && !own.isOutranked ? `${tool.name} was picked in error.` : undefined;
+  if (!shouldPick)
+    return own && own.outrankedBy === undefined ? `${tool.name} was picked in error.` : undefined;
   if (!own)
     return picks[0]
       ? `${oneLine(picks[0].name, SHOWN_TEXT_LENGTH)} was picked instead.`

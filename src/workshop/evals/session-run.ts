@@ -1,3 +1,4 @@
+import type { EvalReport } from '../../domain/control/workshop.ts';
 import type { Evals } from '../../domain/evals.ts';
 import { BY_SEARCH } from '../../domain/evidence.ts';
 import { oneLine } from '../../domain/text.ts';
@@ -16,7 +17,7 @@ export async function runSessionEvals(
   tool: Tool,
   evals: Evals,
   run: Run,
-): Promise<Session> {
+): Promise<{ session: Session; cases: EvalReport['cases'] }> {
   const picker = await pickerFor(workshop, [tool]);
   const reports = await runEvals(picker, [{ tool, evals }], run);
   const cases = reports.flatMap((report) => report.cases);
@@ -25,10 +26,11 @@ export async function runSessionEvals(
   );
   const passed = cases.filter((one) => one.passed > 0).length;
   const evalRun = { model: picker.name, hash: evalHash(tool, evals), passed, total: cases.length, failures };
-  return workshop.sessions.change(id, ({ failedRuns }) => ({
+  const session = await workshop.sessions.change(id, ({ failedRuns }) => ({
     evalRun,
     failedRuns: failedRuns + Number(failures.length > 0),
   }));
+  return { session, cases };
 }
 
 /** Ranking by search costs nothing, so an edit that makes such a score stale runs the evals again. */
@@ -37,5 +39,5 @@ export async function rerunIfFree(workshop: Workshop, session: Session, run: Run
   if (evalRun?.model !== BY_SEARCH || !work?.evals || evalRun.hash === evalHash(work.tool, work.evals))
     return session;
   if ((await evalFlaws(work.tool, work.evals)).length > 0 || (await workshop.findJudge())) return session;
-  return runSessionEvals(workshop, id, work.tool, work.evals, run);
+  return (await runSessionEvals(workshop, id, work.tool, work.evals, run)).session;
 }

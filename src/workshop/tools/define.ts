@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ToolResult } from '../../domain/call.ts';
+import { textContent, type ToolResult } from '../../domain/call.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import type { Execution } from '../../domain/execution.ts';
 import { stageIndex, type Stage } from '../../domain/stage.ts';
@@ -38,7 +38,7 @@ interface SessionTool<Input> {
   /** It may wait for a person, so the session's later calls do not wait for it. */
   readonly mayWait?: boolean;
   readonly input: z.ZodType<Input>;
-  /** A `ToolResult` is that of a trial or a promotion. */
+  /** A `ToolResult` is that of a trial or a promotion. The session's state follows a trial's. */
   readonly run: (input: Input, bench: Bench, context: CallContext) => Promise<Change | ToolResult>;
 }
 
@@ -63,7 +63,13 @@ export function sessionTool<Input extends { session: string; advance?: boolean }
         };
         const work = async (bench: Bench): Promise<Execution | ToolResult> => {
           const done = await run(input, bench, context);
-          return 'session' in done ? report(workshop, done, input.advance === true) : done;
+          const wantsToAdvance = input.advance === true;
+          if ('session' in done) return json(await report(workshop, done, wantsToAdvance));
+          const session = await sessions.get(input.session);
+          if (done.isError || session.status !== 'open') return done;
+          // The gateway has already made this result, so it masks nothing that is added.
+          const state = secrets.scrub(JSON.stringify(await report(workshop, { session }, wantsToAdvance)));
+          return { ...done, content: [...done.content, textContent(state)] };
         };
         return mayWait
           ? work(await sessions.inTurn(input.session, open))
@@ -76,20 +82,20 @@ async function report(
   workshop: Workshop,
   { session, more }: Change,
   wantsToAdvance: boolean,
-): Promise<Execution> {
+): Promise<object> {
   const bench = await benchOf(workshop, session);
   const said = more?.(bench);
   const next = wantsToAdvance ? await advance(bench) : bench;
   if (next.session.stage !== session.stage)
-    return json({ ...said, ...(await briefingOf(next, { withGuide: false })) });
+    return { ...said, ...(await briefingOf(next, { withGuide: false })) };
 
   const state = stateOf(bench);
   const isMet = state.status === 'open' && state.missing.length === 0;
-  return json({
+  return {
     ...state,
     ...said,
     next: isMet ? 'The gate is met. Call forge_advance when you are done here.' : undefined,
-  });
+  };
 }
 
 export function json(value: object): Execution {

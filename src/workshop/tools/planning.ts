@@ -21,7 +21,7 @@ export const forgeSearch: WorkshopTool = (workshop) =>
       "Searches the API's operations and the promoted tools by a few words, and gives the coverage.",
     input: z.strictObject({ query: z.string().min(1).max(1000), session: sessionId.optional() }),
     effect: 'read',
-    run: async ({ query }) => json(await searchFacts(workshop, query)),
+    run: async ({ query }) => json(await searchFacts(workshop, [query])),
   });
 
 export const forgeChoose = sessionTool({
@@ -30,7 +30,7 @@ export const forgeChoose = sessionTool({
     'Stage orient. Picks the operation that the tool will call, and shows its arguments and reply. Call it again to pick another.',
   from: 'orient',
   input: z.strictObject({
-    session: sessionId,
+    ...finishing,
     operation: z.string().describe('As forge_search gives it, such as "GET /orders/{id}".'),
     api: z.string().optional().describe('Only where several APIs have that operation.'),
   }),

@@ -12,6 +12,7 @@ import { checkGates } from '../gates.ts';
 import { KEPT_SAMPLE_BYTES, MAX_EVAL_CASES } from '../limits.ts';
 import { promotionTool } from '../promotion.ts';
 import { saveWork } from '../save.ts';
+import { sampleOf } from '../verifier-proof.ts';
 import { finishing, sessionId, sessionTool } from './define.ts';
 
 export const forgeEvals = sessionTool({
@@ -31,9 +32,12 @@ export const forgeEvals = sessionTool({
     if ((await evalFlaws(work.tool, evals)).length > 0)
       return { session: saved, more: () => ({ run: 'The evals are stored, but were not run.' }) };
 
-    const session = await runSessionEvals(workshop, id, work.tool, evals, context);
+    const { session, cases } = await runSessionEvals(workshop, id, work.tool, evals, context);
     const { passed, total, model } = session.evalRun ?? {};
-    return { session, more: () => ({ run: { passed, total, judgedBy: model } }) };
+    const nearMissesWentTo = cases
+      .filter((one) => !one.shouldPick)
+      .map(({ picked }) => picked.join(', ') || 'no tool');
+    return { session, more: () => ({ run: { passed, total, judgedBy: model, nearMissesWentTo } }) };
   },
 });
 
@@ -68,7 +72,15 @@ export const forgeVerifiers = sessionTool({
         throw new ForgeError('invalid', `The verifier "${verifier.name}" cannot be run: ${problem}`);
     }
     await saveWork(bench, { ...loaded(bench).work, verifiers }, true);
-    return { session: await bench.workshop.sessions.change(id, replies) };
+    return {
+      session: await bench.workshop.sessions.change(id, replies),
+      more: (after) => ({
+        proof:
+          after.flaws.verifiers.length === 0
+            ? `Each passed on ${sampleOf(loaded(after))?.source}, and failed on at least one broken result.`
+            : undefined,
+      }),
+    };
   },
 });
 

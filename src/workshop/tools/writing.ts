@@ -7,13 +7,14 @@ import { cutText } from '../../upstream/cut.ts';
 import { expressionProblem } from '../../upstream/jmespath.ts';
 import { validityProblems } from '../agreement.ts';
 import { loaded, type LoadedBench } from '../bench.ts';
+import { changesForCallers } from '../callers.ts';
 import { argumentEditSchema, editArguments, hideOthers } from '../edits.ts';
 import { rerunIfFree } from '../evals/session-run.ts';
 import { SHOWN_REPLY_BYTES } from '../limits.ts';
-import { outlineArguments } from '../outline.ts';
+import { outlineArguments, undescribedFields } from '../outline.ts';
 import { saveWork } from '../save.ts';
 import { dryRun, trialTool } from '../trial.ts';
-import { sessionId, sessionTool } from './define.ts';
+import { finishing, sessionTool } from './define.ts';
 
 export const forgeWrite = sessionTool({
   name: 'forge_write',
@@ -21,7 +22,7 @@ export const forgeWrite = sessionTool({
     "Stage tool-writing, or later. Edits the tool's file: its arguments, the shaping of its reply, and its risk. Edits add up.",
   from: 'tool-writing',
   input: z.strictObject({
-    session: sessionId,
+    ...finishing,
     arguments: z.array(argumentEditSchema).max(300).optional(),
     keepOnly: z
       .array(z.string())
@@ -42,7 +43,15 @@ export const forgeWrite = sessionTool({
       await saveWork(bench, { ...ready.work, tool }, true),
       context,
     );
-    return { session, more: () => ({ arguments: outlineArguments(tool), select: tool.response?.select }) };
+    return {
+      session,
+      more: (after) => ({
+        arguments: outlineArguments(tool),
+        select: tool.response?.select,
+        undescribedFields: undescribedFields(tool, ready.operation?.drafter.replySchema(ready.operation)),
+        callers: changesForCallers(loaded(after)),
+      }),
+    };
   },
 });
 
@@ -65,7 +74,7 @@ export const forgeTry = sessionTool({
   from: 'tool-writing',
   mayWait: true,
   input: z.strictObject({
-    session: sessionId,
+    ...finishing,
     arguments: jsonObjectSchema.optional().describe("The tool's own arguments."),
     send: z.boolean().optional().describe('Really make a write. Only when the user asks for it.'),
   }),
