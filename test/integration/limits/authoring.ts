@@ -5,7 +5,7 @@ import { HISTORY_LINES, MAX_PANES, MAX_RUN_SECONDS, MAX_TEXT_LENGTH } from '../.
 import { MAX_EVAL_CASES, MAX_OPEN_SESSIONS, MAX_QUEUE } from '../../../src/workshop/limits.ts';
 import type { Script } from '../../support/openai.ts';
 import type { Limit } from './limit.ts';
-import { times, type Rig } from './rig.ts';
+import { inBatches, times, type Rig } from './rig.ts';
 
 async function chat({ model, workspace }: Rig, message: string, script: Script = model.script) {
   model.script = script;
@@ -81,8 +81,7 @@ export const FORGING: Limit[] = [
     async refusal({ server }, amount) {
       const enqueue = (index: number) =>
         server.http('POST', '/enqueue', { body: { api: 'large', method: 'GET', endpoint: `/${index}` } });
-      for (let queued = 0; queued < amount; queued += 50)
-        await Promise.all(times(50, (index) => enqueue(queued + index)));
+      await inBatches(amount, enqueue);
       const { status, text } = await enqueue(amount);
       assert.equal(status, 413);
       return text;

@@ -4,12 +4,17 @@ import * as openapi from '../../../src/openapi/limits.ts';
 import * as registry from '../../../src/registry/limits.ts';
 import { MAX_EXPORT_LINE_BYTES } from '../../../src/store/limits.ts';
 import { MAX_EXPRESSION_LENGTH } from '../../../src/upstream/limits.ts';
-import { MAX_JSON_DEPTH, MAX_SETTINGS_BYTES } from '../../../src/workspace/limits.ts';
+import { MAX_JSON_DEPTH, MAX_JSON_VALUES, MAX_SETTINGS_BYTES } from '../../../src/workspace/limits.ts';
 import { openApi } from '../../support/api.ts';
 import { httpTool } from '../../support/http-tool.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 import type { Limit } from './limit.ts';
 import { endless, endlessReply, nested, times, type Rig } from './rig.ts';
+
+function inspected(rig: Rig, description: unknown) {
+  rig.put('openapi.json', description);
+  return rig.complaints('inspect', { spec: 'openapi.json' });
+}
 
 function drafted(rig: Rig, description: unknown) {
   rig.put('openapi.json', description);
@@ -30,7 +35,7 @@ export const DESCRIPTIONS: Limit[] = [
     amount: openapi.MAX_DESCRIPTION_BYTES,
     unit: 'bytes',
     past: 'It is refused',
-    refusal: (rig, bytes) => drafted(rig, bytes + 1),
+    refusal: (rig, bytes) => inspected(rig, bytes + 1),
   },
   {
     what: 'One that is fetched',
@@ -43,18 +48,24 @@ export const DESCRIPTIONS: Limit[] = [
     },
   },
   {
+    what: 'Values in it, by an estimate',
+    amount: openapi.MAX_DESCRIPTION_VALUES,
+    past: 'It is refused',
+    refusal: (rig, amount) => inspected(rig, `[${'{},'.repeat(amount)}0]`),
+  },
+  {
     what: 'Files that it refers to',
     amount: openapi.MAX_DESCRIPTION_FILES,
     past: 'It is refused',
     refusal: (rig, amount) =>
-      drafted(rig, withParameters(times(amount, (index) => ({ $ref: `${index}.json` })))),
+      inspected(rig, withParameters(times(amount, (index) => ({ $ref: `${index}.json` })))),
   },
   {
     what: 'Nesting',
     amount: openapi.MAX_NESTING,
     unit: 'levels',
     past: 'It is refused',
-    refusal: (rig, levels) => drafted(rig, openApi({}, { 'x-deep': JSON.parse(nested(levels + 1)) })),
+    refusal: (rig, levels) => inspected(rig, openApi({}, { 'x-deep': JSON.parse(nested(levels + 1)) })),
   },
   {
     what: 'Values that YAML aliases add',
@@ -62,8 +73,23 @@ export const DESCRIPTIONS: Limit[] = [
     past: 'It is refused',
     refusal(rig) {
       const doublings = times(60, (index) => `x-${index + 1}: &a${index + 1} [*a${index}, *a${index}]`);
-      return drafted(rig, ['openapi: 3.0.3', 'paths: {}', 'x-0: &a0 [0]', ...doublings].join('\n'));
+      return inspected(rig, ['openapi: 3.0.3', 'paths: {}', 'x-0: &a0 [0]', ...doublings].join('\n'));
     },
+  },
+  {
+    what: "An operation's path",
+    amount: openapi.MAX_ADDRESS_LENGTH,
+    unit: 'characters',
+    past: 'The operation is skipped',
+    refusal: (rig, length) =>
+      inspected(rig, openApi({ [`/${'x'.repeat(length)}`]: { get: {} }, '/': { get: {} } })),
+  },
+  {
+    what: 'Its parameters',
+    amount: openapi.MAX_PARAMETERS,
+    past: 'The operation is skipped',
+    refusal: (rig, amount) =>
+      drafted(rig, withParameters(times(amount + 1, (index) => ({ name: `p${index}`, in: 'query' })))),
   },
   {
     what: 'A chain of `$ref`',
@@ -85,7 +111,7 @@ export const DESCRIPTIONS: Limit[] = [
       drafted(
         rig,
         withParameters(
-          times(bytes / 10, (index) => ({ name: `parameter${index}`, in: 'query', required: true })),
+          times(bytes / 20, (index) => ({ name: `parameter${index}`, in: 'query', required: true })),
         ),
       ),
   },
@@ -167,11 +193,17 @@ export const FILES: Limit[] = [
     },
   },
   {
-    what: 'Nesting in any of these',
+    what: 'Nesting of a JSON file',
     amount: MAX_JSON_DEPTH,
     unit: 'levels',
     past: 'The file is refused',
     refusal: (rig, levels) => read(rig, 'forge/tools/deep.json', nested(levels + 1)),
+  },
+  {
+    what: 'Values in a JSON file',
+    amount: MAX_JSON_VALUES,
+    past: 'The file is refused',
+    refusal: (rig, amount) => read(rig, 'forge.lock.json', `[${'{},'.repeat(amount)}0]`),
   },
   {
     what: 'A line for `store import`',

@@ -16,7 +16,10 @@ const METHODS = {
     const page = existsSync('page.json')
       ? JSON.parse(readFileSync('page.json', 'utf8'))
       : { tools: [repeat] };
-    return { ...page, nextCursor: page.isEndless ? String(Number(cursor) + 1) : undefined };
+    return {
+      ...page,
+      nextCursor: page.isEndless ? String(Number(cursor) + 1).padEnd(page.padding) : undefined,
+    };
   },
   'tools/call': ({ arguments: { part, times = 1 } }) => ({
     content: Array.from({ length: times }, () => part),

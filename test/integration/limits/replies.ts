@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, rmSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
+import type { ServerResponse } from 'node:http';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
@@ -10,11 +11,13 @@ import {
   MAX_CONTENT_PARTS,
   MAX_DEFINITION_BYTES,
   MAX_MEDIA_BYTES,
+  MAX_OFFER_BYTES,
   MAX_OFFERED_TOOLS,
   MAX_PAGES,
 } from '../../../src/relay/limits.ts';
 import * as upstream from '../../../src/upstream/limits.ts';
 import type { Reply } from '../../support/api.ts';
+import { httpTool } from '../../support/http-tool.ts';
 import type { Limit } from './limit.ts';
 import { endlessReply, nested, times, type Rig } from './rig.ts';
 
@@ -71,6 +74,22 @@ export const REPLIES: Limit[] = [
     },
   },
   {
+    what: 'All replies that are arriving',
+    amount: upstream.MAX_ARRIVING_BYTES,
+    unit: 'bytes',
+    past: 'The largest ends as `upstream_error`',
+    async refusal(rig, bytes) {
+      const almost = Buffer.alloc(upstream.MAX_REPLY_BYTES - 1);
+      const open: ServerResponse[] = [];
+      rig.answer((_request, response) => void (open.push(response), response.write(almost)));
+      const calls = times(Math.ceil(bytes / almost.length), () => rig.refused('read'));
+      const first = await Promise.race(calls);
+      for (const response of open) response.destroy();
+      await Promise.all(calls);
+      return first;
+    },
+  },
+  {
     what: 'Nesting of a JSON reply',
     amount: upstream.MAX_REPLY_DEPTH,
     unit: 'levels',
@@ -100,6 +119,16 @@ export const REPLIES: Limit[] = [
     },
   },
   {
+    what: 'The token in it',
+    amount: upstream.MAX_TOKEN_LENGTH,
+    unit: 'characters',
+    past: '`upstream_error`',
+    refusal(rig, length) {
+      rig.answer(() => ({ json: { access_token: 'x'.repeat(length + 1) } }));
+      return rig.refused('guarded_read');
+    },
+  },
+  {
     what: "A tool's result",
     amount: DEFAULT_CONFIG.limits.resultBytes,
     unit: 'bytes',
@@ -110,6 +139,24 @@ export const REPLIES: Limit[] = [
       const { text, json, content } = await rig.agent.call('read');
       assert.ok(text.length <= bytes && text.length > bytes / 2 && json()[1].id === 1);
       assert.match(textOf(content.slice(1)), /cut/i);
+    },
+  },
+  {
+    what: `What JMESPath may look at, beyond ${upstream.EXPRESSION_WORK_PER_BYTE} times its input`,
+    amount: upstream.EXPRESSION_WORK,
+    unit: 'bytes',
+    past: '`upstream_error`',
+    async effect(rig) {
+      const response = { select: `[@]${' | [@, @, @, @][]'.repeat(15)}` };
+      rig.put('forge/tools/grow.json', {
+        ...httpTool(),
+        name: 'grow',
+        description: 'Makes a long list.',
+        risk: 'LOW',
+        response,
+      });
+      await rig.server.control('promote', { names: ['grow'] });
+      assert.match(await rig.refused('grow'), /too much work/);
     },
   },
   {
@@ -181,6 +228,13 @@ export const OTHER_SERVERS: Limit[] = [
     amount: MAX_PAGES,
     past: 'The list is refused',
     refusal: (rig) => refusedList(rig, { tools: [], isEndless: true }),
+  },
+  {
+    what: 'Its whole list',
+    amount: MAX_OFFER_BYTES,
+    unit: 'bytes',
+    past: 'The list is refused',
+    refusal: (rig) => refusedList(rig, { tools: [], isEndless: true, padding: MAX_DEFINITION_BYTES }),
   },
   {
     what: "One tool's definition",

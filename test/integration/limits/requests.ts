@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { request } from 'undici';
 import { LONGEST_MESSAGE } from '../../../src/cli/limits.ts';
 import { MAX_GRANT_MINUTES } from '../../../src/domain/approval.ts';
 import { DEFAULT_CONFIG } from '../../../src/domain/config.ts';
@@ -7,30 +8,48 @@ import {
   MAX_ARGUMENT_VALUES,
   MAX_CHECK_MS,
 } from '../../../src/gateway/arguments/limits.ts';
-import { MAX_PENDING_APPROVALS_PER_KEY, MAX_PENDING_QUESTIONS_PER_KEY } from '../../../src/inbox/limits.ts';
+import {
+  MAX_PENDING_APPROVALS_PER_KEY,
+  MAX_PENDING_BYTES_PER_KEY,
+  MAX_PENDING_QUESTIONS_PER_KEY,
+} from '../../../src/inbox/limits.ts';
 import { MAX_CONTROL_BODY_BYTES } from '../../../src/server/limits.ts';
-import { LIMITS, MAX_BATCH_MESSAGES, MAX_BODY_BYTES } from '../../../src/server/mcp/limits.ts';
+import {
+  LIMITS,
+  MAX_BATCH_MESSAGES,
+  MAX_BODY_BYTES,
+  MAX_BODY_DEPTH,
+  MAX_BODY_VALUES,
+} from '../../../src/server/mcp/limits.ts';
 import { MAX_UPLOAD_BYTES, MAX_URL_LENGTH } from '../../../src/upstream/limits.ts';
 import { httpTool } from '../../support/http-tool.ts';
-import { ADMIN_KEY, AGENT_KEY } from '../../support/workspace.ts';
+import { ADMIN_KEY, AGENT_KEY, scratchWorkspace } from '../../support/workspace.ts';
 import type { Limit } from './limit.ts';
-import { endless, nested, times, type Rig } from './rig.ts';
+import { endless, inBatches, nested, times, type Rig } from './rig.ts';
 
 const ping = (id: number) => ({ jsonrpc: '2.0', id, method: 'ping' });
 
-/** Gives a function that pings in the new session, and returns the status. */
+/** Gives a function that sends a message in the new session. Thousands are opened, so connections are kept. */
 async function openSession({ server }: Rig, key: string) {
-  const params = {
-    protocolVersion: '2025-03-26',
-    capabilities: {},
-    clientInfo: { name: 'test', version: '1' },
-  };
-  const { headers } = await server.http('POST', '/mcp', {
-    key,
-    body: { ...ping(0), method: 'initialize', params },
-  });
-  const session = { 'mcp-session-id': headers['mcp-session-id'] };
-  return (body: unknown = ping(1)) => server.http('POST', '/mcp', { key, body, headers: session });
+  async function send(message: unknown, session = {}) {
+    const headers = { authorization: `Bearer ${key}`, 'content-type': 'application/json', ...session };
+    const reply = await request(`${server.url}/mcp`, {
+      method: 'POST',
+      headers,
+      body: JSON.stringify(message),
+    });
+    return { status: reply.statusCode, id: reply.headers['mcp-session-id'], text: await reply.body.text() };
+  }
+  const clientInfo = { name: 'test', version: '1' };
+  const params = { protocolVersion: '2025-03-26', capabilities: {}, clientInfo };
+  const opened = await send({ ...ping(0), method: 'initialize', params });
+  return { ...opened, send: (message: unknown = ping(1)) => send(message, { 'mcp-session-id': opened.id }) };
+}
+
+async function refusedMessage(rig: Rig, message: unknown, expected: number) {
+  const { status, text } = await (await openSession(rig, AGENT_KEY)).send(message);
+  assert.equal(status, expected);
+  return text;
 }
 
 /** Makes `amount` calls that differ, and then one more. */
@@ -50,6 +69,19 @@ export const REQUESTS: Limit[] = [
     unit: 'bytes',
     past: 'HTTP 413',
     refusal: (rig, bytes) => rig.post('/mcp', endless(bytes)),
+  },
+  {
+    what: 'Values in it',
+    amount: MAX_BODY_VALUES,
+    past: 'HTTP 413',
+    refusal: (rig, amount) => refusedMessage(rig, Array(amount + 1).fill(0), 413),
+  },
+  {
+    what: 'Its nesting',
+    amount: MAX_BODY_DEPTH,
+    unit: 'levels',
+    past: 'HTTP 400',
+    refusal: (rig, levels) => refusedMessage(rig, JSON.parse(nested(levels + 1)), 400),
   },
   {
     what: 'A request to `/api`',
@@ -72,11 +104,7 @@ export const REQUESTS: Limit[] = [
     what: 'Messages in a JSON-RPC batch',
     amount: MAX_BATCH_MESSAGES,
     past: 'HTTP 400',
-    async refusal(rig, amount) {
-      const { status, text } = await (await openSession(rig, AGENT_KEY))(times(amount + 1, ping));
-      assert.equal(status, 400);
-      return text;
-    },
+    refusal: (rig, amount) => refusedMessage(rig, times(amount + 1, ping), 400),
   },
   {
     what: 'MCP sessions of one key',
@@ -85,8 +113,8 @@ export const REQUESTS: Limit[] = [
     async effect(rig, amount) {
       const key = await rig.newKey();
       const [first, second] = [await openSession(rig, key), await openSession(rig, key)];
-      for (let open = 2; open <= amount; open++) await openSession(rig, key);
-      assert.deepEqual([(await first()).status, (await second()).status], [404, 200]);
+      await inBatches(amount - 1, () => openSession(rig, key));
+      assert.deepEqual([(await first.send()).status, (await second.send()).status], [404, 200]);
     },
   },
   {
@@ -96,7 +124,7 @@ export const REQUESTS: Limit[] = [
     setting: 'limits.callsPerMinute',
     async refusal(rig, amount) {
       const agent = await rig.newAgent();
-      for (let made = 0; made < amount; made += 20) await Promise.all(times(20, () => agent.call('read')));
+      await inBatches(amount, () => agent.call('read'));
       return rig.refused('read', {}, agent);
     },
   },
@@ -158,11 +186,38 @@ export const REQUESTS: Limit[] = [
     refusal: (rig, amount) => oneMore(rig, amount, 'write', (body) => ({ body })),
   },
   {
+    what: 'Their arguments and requests together',
+    amount: MAX_PENDING_BYTES_PER_KEY,
+    unit: 'bytes',
+    past: '`rate_limited`',
+    refusal: (rig, bytes) =>
+      oneMore(rig, 1, 'write', (index) => ({ body: String(index).repeat(bytes / 4 + 1) })),
+  },
+  {
     what: 'Open questions of one key',
     amount: MAX_PENDING_QUESTIONS_PER_KEY,
     past: '`rate_limited`',
     refusal: (rig, amount) =>
       oneMore(rig, amount, 'ask_user', (index) => ({ questions: [{ question: `Is it ${index}?` }] })),
+  },
+  {
+    what: 'The wait for a person',
+    amount: DEFAULT_CONFIG.approvals.expirySeconds * 1000,
+    unit: 'ms',
+    past: '`expired`',
+    setting: 'approvals.expirySeconds',
+    async effect({ cap }) {
+      const workspace = scratchWorkspace(
+        { 'forge.config.json': { approvals: { expirySeconds: 0.05 } } },
+        cap,
+      );
+      await workspace.run('trust', '--yes');
+      const agent = await (await workspace.serve()).connect();
+      assert.equal(
+        (await agent.call('ask_user', { questions: [{ question: 'Anyone?' }] })).outcome,
+        'expired',
+      );
+    },
   },
   {
     what: 'Minutes that a grant lasts',

@@ -20,10 +20,12 @@ export const RESIDENT_MIB = 768;
 const IN_TRANSIT = 32 * MIB;
 
 /** Sends more than `limit` bytes, and then neither sends nor ends. Only a reader that gives up gets past it. */
-export function endless(limit: number, head = '', filler = 'x') {
-  const chunk = Buffer.alloc(64 * 1024, filler);
+export function endless(limit: number, head = '') {
+  const chunk = Buffer.alloc(64 * 1024, 'x');
   const stream = new Readable({
-    read: () => void ((limit -= chunk.length) > -IN_TRANSIT && stream.push(chunk)),
+    read() {
+      if ((limit -= chunk.length) > -IN_TRANSIT) this.push(chunk);
+    },
   });
   if (head) stream.push(head);
   return stream;
@@ -37,6 +39,11 @@ export const endlessReply =
 export const nested = (levels: number) => '['.repeat(levels) + ']'.repeat(levels);
 export const times = <T>(amount: number, make: (index: number) => T) =>
   Array.from({ length: amount }, (_, index) => make(index));
+
+export async function inBatches(amount: number, work: (index: number) => Promise<unknown>) {
+  for (let done = 0; done < amount; done += 50)
+    await Promise.all(times(Math.min(50, amount - done), (index) => work(done + index)));
+}
 
 const responses = { 200: { description: 'Done' } };
 const takes = (type: string, schema: object) => ({
