@@ -102,9 +102,9 @@ export const RULES = {
       '@jmespath-community/jmespath',
       'content-type',
       'iconv-lite',
-      'ignore',
       'lossless-json',
       'mime',
+      'p-limit',
       'undici',
     ],
   },
@@ -113,7 +113,7 @@ export const RULES = {
   worker: { folders: ['domain'], packages: ['node:*'] },
   workspace: {
     folders: ['domain'],
-    packages: ['node:*', 'zod', 'dotenv', 'env-paths', 'jsonc-parser'],
+    packages: ['node:*', 'zod', 'dotenv', 'env-paths', 'ignore', 'jsonc-parser'],
   },
   domain: {
     packages: ['zod', 'fastest-levenshtein', 'lossless-json', 'safe-stable-stringify'],

@@ -11,7 +11,7 @@ import { httpRoutingSchema, targetSchema } from '../../../src/domain/routing.ts'
 import { STAGES } from '../../../src/domain/stage.ts';
 import { toolSchema } from '../../../src/domain/tool.ts';
 import { verifierFileSchema } from '../../../src/domain/verifier.ts';
-import { blocksOf, namesIn, PAGES, spansOf, tableOf } from '../../support/manual.ts';
+import { blocksOf, namesIn, PAGES, spansOf, tableOf, textOf } from '../../support/manual.ts';
 import { PROJECT_ROOT } from '../../support/workspace.ts';
 
 const settings = manifest.contributes.configuration.properties;
@@ -49,10 +49,7 @@ const LISTS: Record<string, () => [unknown[], readonly unknown[]]> = {
       ...namesIn('docs/configuration.md', 'Variable'),
       ...namesIn('docs/team.md', "A replica's variable"),
     ].filter((name) => name.startsWith('FORGE_')),
-    matchesIn(
-      ['src/cli', 'src/client', 'src/server', 'src/workspace'],
-      /\bFORGE_(?!DIR|FILES)[A-Z_]*[A-Z]\b/g,
-    ),
+    textOf('test/fixtures/public-surface.txt').match(/(?<=^variable )FORGE_\w+/gm) ?? [],
   ],
   metrics: () => [
     namesIn('docs/team.md', 'Metric').filter((name) => !name.endsWith('*')),
