@@ -16,6 +16,7 @@ const describeNotes = (...parameters: object[]) =>
   openApi(
     {
       '/notes': { get: operation('listNotes', parameters), post: operation('addNote') },
+      '/notes/token': { get: operation('getToken') },
       '/notes/all': { delete: operation('clearNotes') },
     },
     {
@@ -68,17 +69,17 @@ describe('the palette, from a URL to a changed description', () => {
   });
   beforeEach(() => window.tidy());
 
-  it("connects by a service's address with OAuth, and serves its reads", async () => {
+  it("connects by a service's address with OAuth, and serves the reads that return no credential", async () => {
     await window.palette('Forge: Connect My API');
     await (await window.quickInput('Connect your API')).accept(new URL(api.url).host);
-    await (await window.quickInput('3 operations')).accept();
+    await (await window.quickInput('4 operations')).accept();
     await (await window.quickInput(`to ${api.url}/token`)).accept('my-client');
     const secret = await window.quickInput("OAuth client's secret");
     await panel.shows('A secret is missing');
     await secret.accept('my-client-secret');
     await (await window.quickInput('Connected')).escape();
     await panel.root.getByText('A secret is missing').waitFor({ state: 'detached' });
-    await panel.shows('0 of 3 operations covered');
+    await panel.shows('0 of 4 operations covered');
     const { headers } = api.requests.find(({ url }) => url === '/token')!;
     assert.equal(headers.authorization, `Basic ${btoa('my-client:my-client-secret')}`);
 

@@ -30,9 +30,15 @@ export function registerFirstRun(context: vscode.ExtensionContext, folders: Fold
   registerCommand(context, 'forge.tryExample', () => openExample(editor));
   registerFolderCommand(context, folders, 'forge.serveReads', async (folder) => {
     const reads = await withProgress('Reading the description', () => unservedReads(folder));
-    if (reads.length === 0) return notify('info', 'Every read-only operation has its tool.');
+    if (reads.length === 0) return notify('info', 'No read-only operation is left to serve.');
     const question = `Serve ${count(reads.length, 'read-only operation')} to agents?`;
-    if (await confirm(question, 'They can then read all that the credential can.', 'Serve'))
+    if (
+      await confirm(
+        question,
+        'They can then read what the credential can. Reads of tokens or keys are left out.',
+        'Serve',
+      )
+    )
       await serveReads(editor, folder, reads);
   });
 
@@ -70,7 +76,7 @@ async function connectApi(editor: Editor): Promise<void> {
   const serve = {
     value: () => serveReads(editor, folder, reads, test.route),
     label: `Serve the ${count(reads.length, 'read-only operation')} now`,
-    detail: 'Agents can read at once. Nothing that writes is served.',
+    detail: 'Agents can read at once. Not served: writes, and reads of tokens or keys.',
     icon: 'play',
   };
   const forge = {

@@ -2,17 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import type { ScannedOperation } from '../../domain/control/apis.ts';
 import type { CallOptions, Output } from '../../domain/control/operations.ts';
-import { labelOf, type Operation } from '../../domain/operation.ts';
+import { labelOf, mayReturnSecret, type Operation } from '../../domain/operation.ts';
 import { CHAT_RETRY_MS, CHAT_START_MS } from '../limits.ts';
 import type { ServedFolder } from '../served-folder.ts';
 
-/** The reads that have no tool yet. One that a person retired stays so. */
+/** The reads that have no tool yet. One that a person retired stays so, and one that may return a credential is left to them. */
 export async function unservedReads(folder: ServedFolder, api?: string): Promise<ScannedOperation[]> {
   const { uncovered } = await folder.call('scan', {});
   return uncovered.filter(
     (one) =>
       one.method === 'GET' &&
       !one.deprecated &&
+      !mayReturnSecret(one) &&
       !one.needsTrust &&
       one.api === (api ?? one.api) &&
       (one.state ?? 'candidate') === 'candidate',

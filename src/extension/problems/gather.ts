@@ -37,15 +37,13 @@ async function scanned(
 ): Promise<{ found: Diagnostic[]; files: string[] }> {
   const revised = new Set(tools.filter(({ hasRevision }) => hasRevision).map(({ name }) => name));
   function fixOf({ tool, removed }: Drift): string {
-    if (removed)
-      return 'Retire the tool, or point it at another operation.';
+    if (removed) return 'Retire the tool, or point it at another operation.';
     return revised.has(tool)
       ? 'It has a revision, which "Forge: Promote Tools…" serves.'
       : '"Forge: Update Drifted Tools" writes a revision.';
   }
   try {
-    const { diagnostics, drift } = await control.call('scan', {});
-    const files = diagnostics.flatMap(({ file }) => file ?? []);
+    const { diagnostics, drift, files } = await control.call('scan', {});
     const drifted = drift.map((one): Diagnostic => ({
       severity: one.breaking ? 'error' : 'warning',
       file: toolFile(one.tool),
