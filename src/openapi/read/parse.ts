@@ -80,19 +80,21 @@ function refuseSyntaxError(text: string, file: string): void {
   }
 }
 
-function replaceOutsideStrings(json: string, pattern: RegExp, replacement: string): string {
-  const stringOrMatch = new RegExp(`("[^"\\\\\\n]*(?:\\\\.[^"\\\\\\n]*)*"?)|${pattern.source}`, 'g');
-  return json.replace(stringOrMatch, (_match, string: string | undefined) => string ?? replacement);
+const STRING_OR_COMMENT = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\/\/[^\r\n]*|\/\*[^]*?(?:\*\/|$)/;
+
+function replaceInSyntax(json: string, pattern: RegExp, replacement: string): string {
+  const either = new RegExp(`(${STRING_OR_COMMENT.source})|${pattern.source}`, 'g');
+  return json.replace(either, (_match, kept: string | undefined) => kept ?? replacement);
 }
 
 /** Python writes an unbounded number as `Infinity`. It becomes a value that no keyword uses. */
 function withoutNonNumbers(text: string): string {
-  return /NaN|Infinity/.test(text) ? replaceOutsideStrings(text, /-?Infinity|NaN/, '[]') : text;
+  return /NaN|Infinity/.test(text) ? replaceInSyntax(text, /-?Infinity|NaN/, '[]') : text;
 }
 
 /** jsonc-parser's own `parse` would take a key `__proto__` for the object's prototype. */
 function asStrictJson(text: string): string {
-  return replaceOutsideStrings(stripComments(text), /,(?=\s*[\]}])/, '');
+  return replaceInSyntax(stripComments(text), /,(?=\s*[\]}])/, '');
 }
 
 function parseYaml(text: string, file: string, lastKeyWins = false): Parsed {
