@@ -20,8 +20,9 @@ export const trust = defineCommand<{ yes?: boolean }>({
     const review = await session.call('review', {});
     const changes =
       words.length > 0 ? words.flatMap((name) => changesNamed(name, review.changes)) : review.changes;
+    const exposures = changes.some(({ kind }) => kind === 'config') ? review.exposures : [];
     const report = (accepted: string[], lines: string[], failed: boolean) => ({
-      json: { accepted, changes, exposures: review.exposures },
+      json: { accepted, changes, exposures },
       lines: () => lines,
       failed,
     });
@@ -37,7 +38,7 @@ export const trust = defineCommand<{ yes?: boolean }>({
       const shown = paragraphs(
         ...changes.map(describeChange),
         changes.length > 1 ? section('In short', digestOf(changes)) : [],
-        describeExposures(review.exposures),
+        describeExposures(exposures),
         cautions,
       );
       (willAsk ? tell : print)([...shown, '']);
