@@ -1,13 +1,13 @@
 import { messageOf } from '../domain/errors.ts';
 import { STAGES, stageIndex, type Stage } from '../domain/stage.ts';
 import { evalHash, evalsConflict } from '../registry/evidence.ts';
+import { schemaHazards, wordingHazards } from '../registry/hazards.ts';
 import { readRevision } from '../registry/tool-files.ts';
 import { toolFile } from '../workspace/layout.ts';
 import { validityProblems } from './agreement.ts';
 import type { Bench, LoadedBench } from './bench.ts';
 import { challengesOf } from './challenges.ts';
 import { currentRerun } from './evals/neighbours.ts';
-import { schemaHazards, wordingHazards } from '../registry/hazards.ts';
 import { twinFlaw, twinOf } from './lint/twins.ts';
 import { argumentFlaws, descriptionFlaws } from './lint/wording.ts';
 import { promotedEntries } from './nearest.ts';

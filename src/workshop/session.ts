@@ -9,7 +9,7 @@ import { verifierSchema } from '../domain/verifier.ts';
 import { sha256 } from '../registry/fingerprint.ts';
 
 /** The tool that a session makes, with its evals and verifiers. */
-export const workSchema = z.object({
+const workSchema = z.object({
   tool: toolSchema,
   evals: evalsSchema.optional(),
   verifiers: z.array(verifierSchema),

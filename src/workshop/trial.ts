@@ -1,4 +1,5 @@
 import { textContent, textOf } from '../domain/call.ts';
+import type { Caller } from '../domain/caller.ts';
 import type { Execution } from '../domain/execution.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { highestRisk, riskOfMethod, type RiskLevel } from '../domain/risk.ts';
@@ -9,7 +10,6 @@ import { isToolResult } from '../gateway/result.ts';
 import { baseRating } from '../gateway/risk.ts';
 import type { GatewayTool } from '../gateway/tool.ts';
 import { validate } from '../gateway/validate.ts';
-import type { Caller } from '../domain/caller.ts';
 import { originOf } from '../registry/entry.ts';
 import { define } from '../registry/fingerprint.ts';
 import { cutJson, cutText } from '../upstream/cut.ts';
