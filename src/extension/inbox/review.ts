@@ -99,15 +99,23 @@ function pickChanges(changes: Change[]): Promise<Change[] | undefined> {
 async function openDiff(reviewed: Reviewed, documents: Documents<Reviewed>): Promise<void> {
   const { changes } = reviewed;
   const only = changes.length === 1 ? changes[0] : undefined;
-  const side = (which: 'before' | 'after'): Promise<vscode.Uri> => {
-    const parts = changes.map((change) => {
-      const heading = oneLine(`#### ${change.file}: ${verdictOn(change)}`);
-      return only ? change[which] : `${heading}\n${change[which]}`;
-    });
-    return documents.add(only?.file ?? 'changes', parts.join('\n'), reviewed);
+  const name = only ? posix.basename(only.file) : `${changes.length} files`;
+  const side = (shown: Change[], which: 'before' | 'after'): Promise<vscode.Uri> => {
+    const heading = (change: Change): string => oneLine(`#### ${change.file}: ${verdictOn(change)}`);
+    const text = only?.[which] ?? shown.map((change) => `${heading(change)}\n${change[which]}`).join('\n');
+    return documents.add(only?.file ?? name, text, reviewed);
   };
-  const title = `${only ? posix.basename(only.file) : `${changes.length} files`} (Accepted ↔ Changed)`;
-  await vscode.commands.executeCommand('vscode.diff', await side('before'), await side('after'), title);
+  // What is new comes last, as one block, or comparing a clone's hundreds of tools would take seconds.
+  const edited = changes.filter(({ before }) => before !== '');
+  const after = await side([...edited, ...changes.filter(({ before }) => before === '')], 'after');
+  if (edited.length === 0) await vscode.window.showTextDocument(after);
+  else
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      await side(edited, 'before'),
+      after,
+      `${name} (Accepted ↔ Changed)`,
+    );
 }
 
 function closeDiffs(done: Reviewed, documents: Documents<Reviewed>): Promise<void> {

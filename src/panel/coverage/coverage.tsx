@@ -29,7 +29,9 @@ export function Coverage(): VNode {
   // One API with one tag would only repeat the bar.
   const isDivided = groups.length > 2;
 
-  const [covered, total] = [scan.value?.covered.length ?? 0, scan.value?.total ?? 0];
+  // From the rows, which follow a promotion at once, while the description is still being read again.
+  const covered = rows.filter(({ operation, state }) => operation && state === 'promoted').length;
+  const total = scan.value?.total ?? 0;
   const isLoading = !tools.hasAnswered || (host.hasWorkspace && !scan.hasAnswered);
   // Broken settings have their own banner, and are the reason why nothing can be read.
   const isConfigBroken = status.value?.config === 'broken';
