@@ -63,7 +63,7 @@ describe("Forge's own tools", () => {
     const { forge, remove } = await openWithEditor();
     remove('forge.config.json');
     const call = async (name: string, args: Record<string, unknown>) =>
-      outcomeOf(await workshopSurface(forge).call(name, args, contextOf())).text;
+      outcomeOf(await workshopSurface(forge).call(name, args, contextOf({ caller: AGENT }))).text;
     const text = await call('forge_start', { goal: 'List the orders' });
     assert.match(text, /no forge\.config\.json/);
     assert.doesNotMatch(text, /forge-mcp/);
@@ -75,7 +75,7 @@ describe("Forge's own tools", () => {
     const abort = new AbortController();
     const [first, second] = [abort.signal, new AbortController().signal].map((signal) => {
       const waiting = gate();
-      const context = contextOf({ signal, progress: () => waiting.open() });
+      const context = contextOf({ caller: AGENT, signal, progress: () => waiting.open() });
       return { waiting, result: gateway.call('ask_user', { questions: [{ question: 'Which?' }] }, context) };
     });
     await Promise.all([first.waiting.opened, second.waiting.opened]);
