@@ -27,9 +27,6 @@ export const newRunId = (): string => randomBytes(4).toString('hex');
  */
 export const typedLine = (line: string): string => `\x05\x15 ${line}\r`;
 
-/** Only this drops the earlier lines of an unfinished command, as after an open quote or a final backslash. */
-export const CTRL_C = '\x03';
-
 interface Run {
   readonly id: string;
   readonly pane: string;

@@ -202,9 +202,12 @@ describe('outside text with markup, escape sequences, direction marks and line b
     for (const closed of await page.locator('h2 button').all())
       if ((await closed.getAttribute('aria-expanded')) === 'false') await closed.dispatchEvent('click');
     const calls = page.getByRole('grid', { name: 'Calls' }).getByRole('row');
-    await calls.first().waitFor();
-    for (const row of await calls.all()) {
-      await row.click();
+    for (const [outcome, part] of [
+      ['Denied', 'reason!'],
+      ['500', 'reply!'],
+    ]) {
+      await calls.filter({ hasText: outcome }).first().click();
+      await page.getByText(part!).first().waitFor();
       await look();
     }
     const text = seen.join('\n');

@@ -104,6 +104,12 @@ describe('terminals on tmux', () => {
     assert.equal(await terminal.read(pane, 1), ' ^[^?^[[1;5D^[[Z^[;^[[15~$');
   });
 
+  it('drops a command that was left unfinished at the prompt, but lets a whole one finish', async () => {
+    const pane = await terminal.open();
+    await terminal.call('send_input', { pane, text: 'SLOW=$(sleep 0.3; echo kept)\necho "open' });
+    assert.deepEqual(await terminal.run(pane, 'echo $SLOW'), { exitCode: 0, output: 'kept' });
+  });
+
   it('drops what a person left unfinished, and interrupts no prompt that nobody touched', async () => {
     const pane = await terminal.open({ name: 'app' });
     await terminal.run(pane, 'true');

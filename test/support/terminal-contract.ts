@@ -148,12 +148,6 @@ export function terminalContract(
     assert.doesNotMatch(await terminal.read(pane), /second/);
   });
 
-  it('drops a command that was left unfinished at the prompt, but lets a whole one finish', async () => {
-    const pane = await terminal.open();
-    await terminal.call('send_input', { pane, text: 'SLOW=$(sleep 0.3; echo kept)\necho "open' });
-    assert.deepEqual(await terminal.run(pane, 'echo $SLOW'), { exitCode: 0, output: 'kept' });
-  });
-
   it('starts a command with the pane, which can be typed to and read', async () => {
     const pane = await terminal.open({
       command: 'echo ready; while read -r line; do echo "got <$line>"; done',

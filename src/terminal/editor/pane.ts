@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ForgeError } from '../../domain/errors.ts';
 import {
   appendOutput,
@@ -13,8 +12,8 @@ import { oneLine } from '../../domain/text.ts';
 import { codeOfKey } from '../keys.ts';
 import { busyError } from '../layout.ts';
 import { SETTLE_MS, SHELL_START_MS } from '../limits.ts';
-import { folderOf, hasGivenAwayForeground, loneWaiterOf } from '../processes.ts';
-import { CTRL_C, readerOf } from '../shell.ts';
+import { folderOf, hasGivenAwayForeground } from '../processes.ts';
+import { readerOf } from '../shell.ts';
 import { Transcript } from '../transcript.ts';
 import { waitFor } from '../wait.ts';
 import { enter } from './entering.ts';
@@ -24,7 +23,6 @@ import type { EditorTerminal, ShellExecution } from './window.ts';
 
 /** Shell integration prints this when a command has ended. What follows is the prompt. */
 const COMMAND_END = '\x1b]633;D';
-const PROMPT_MS = 200;
 const SHOWN_COMMAND_LENGTH = 100;
 const UNFOLLOWED =
   'This shell has no integration with the editor, so the command was only typed. Its output and exit code cannot be read: ask the user what it shows.';
@@ -48,8 +46,6 @@ export class EditorPane {
   private isClaimed = false;
   /** Whether `send` has left something at the prompt. */
   private isHalfTyped = false;
-  /** Whether `send` has typed since the last `run`, and so may have left a command unfinished. */
-  private isTouched = false;
   /** Set while the next command to start is the one that `run` entered. */
   private expected?: { marker?: string };
 
@@ -121,19 +117,7 @@ export class EditorPane {
       return;
     }
     this.isHalfTyped = isAtPrompt && !/[\r\n]$/.test(typed);
-    this.isTouched = true;
     this.terminal.type(typed);
-  }
-
-  private async dropUnfinished(): Promise<void> {
-    const { pid } = this.record;
-    const isWaiting = async (): Promise<boolean> => (await loneWaiterOf(pid))?.pid === pid;
-    if (this.isTouched && (await waitFor(isWaiting, SETTLE_MS))) {
-      this.terminal.type(CTRL_C);
-      // The editor must hear of the prompt that this brings before it hears of the command.
-      await sleep(PROMPT_MS);
-    }
-    this.isTouched = false;
   }
 
   /** After a reload the editor may not say so until the next command. */
@@ -146,7 +130,6 @@ export class EditorPane {
     const started = (): Followed | undefined =>
       this.latest !== earlier && this.latest?.isOurs ? this.latest : undefined;
     this.exitCode = null;
-    await this.dropUnfinished();
     if (!this.isIntegrated) {
       const execution = await runSpooled(terminal, { pane: label.id, shell: label.shell, command, folder });
       this.expected = {};

@@ -12,7 +12,7 @@ import { codeOfKey } from '../keys.ts';
 import { busyError } from '../layout.ts';
 import { SETTLE_MS, SHELL_START_MS } from '../limits.ts';
 import { hangUp, loneWaiterOf, processesOf } from '../processes.ts';
-import { CTRL_C, quote } from '../shell.ts';
+import { quote } from '../shell.ts';
 import { tmuxFor } from './client.ts';
 import { openPane, tmuxSessionName } from './open.ts';
 import { statusFile } from './pane-process.ts';
@@ -66,8 +66,9 @@ export function tmuxBackend(stateDir: string, env: NodeJS.ProcessEnv): TerminalB
       if (pane.busy || claimed.has(pane.id)) throw busyError(pane);
       claimed.add(pane.id);
       try {
+        // Only Ctrl-C drops the earlier lines of an unfinished command, as after an open quote or a final backslash.
         if (pane.touched && (await shellWaits(pane)))
-          await tmux([leaveCopyMode(pane.target), ['send-keys', '-t', pane.target, '-l', CTRL_C]]);
+          await tmux([leaveCopyMode(pane.target), ['send-keys', '-t', pane.target, 'C-c']]);
         return await runInPane(tmux, pane, input, signal);
       } finally {
         claimed.delete(pane.id);

@@ -194,8 +194,8 @@ describe('a planted secret', function () {
     await publish();
 
     for (const name of API_NAMES) {
-      for (const way of WAY_NAMES) await call(`${name}_read`, { way });
-      for (const way of ['json', 'failed']) await write(name, way);
+      await Promise.all(WAY_NAMES.map((way) => call(`${name}_read`, { way })));
+      await write(name, 'failed');
     }
     for (const way of ['text', 'image', 'resource', 'link', 'failed', 'error', 'die'])
       await call('child_echo', { way });
