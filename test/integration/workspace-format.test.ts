@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { recordingApi } from '../support/api.ts';
 import { PROJECT_ROOT, scratchWorkspace } from '../support/workspace.ts';
@@ -44,15 +44,26 @@ describe("the workspace's formats", () => {
     });
   }
 
-  for (const file of ['forge.config.json', 'forge.lock.json', 'forge/tools/list_customers.json']) {
-    it(`refuses a newer ${file}, and leaves it untouched`, async () => {
+  const REVISED = 'find_overdue_orders';
+  for (const [file, ...command] of [
+    ['forge.config.json', 'trust', '--yes'],
+    ['forge.config.local.json', 'draft', '--all'],
+    ['forge.lock.json', 'promote', 'list_customers'],
+    ['forge/tools/list_customers.json', 'promote', 'list_customers'],
+    [`forge/verifiers/${REVISED}.json`, 'promote', REVISED],
+    [`forge/evals/${REVISED}.json`, 'promote', REVISED],
+    [`forge/revisions/${REVISED}.json`, 'promote', REVISED],
+  ] as [string, ...string[]][]) {
+    it(`refuses a newer ${file}, and leaves every file untouched`, async () => {
       const workspace = copyOf('format-1');
-      workspace.edit(file, (content) => (content.formatVersion = 2));
-      const before = workspace.read(file);
-      const { code, stdout, stderr } = await workspace.attempt('promote', 'list_customers');
+      workspace.write('forge.config.local.json', {});
+      workspace.edit(file, (content) => Object.assign(content, { formatVersion: 2, novelty: true }));
+      const contents = () => workspace.files().map((path) => [path, readFileSync(path, 'utf8')]);
+      const before = contents();
+      const { code, stdout, stderr } = await workspace.attempt(...command);
       assert.equal(code, 1);
       assert.match(stdout + stderr, /newer Forge/);
-      assert.equal(workspace.read(file), before);
+      assert.deepEqual(contents(), before);
     });
   }
 });
