@@ -32,7 +32,11 @@ interface Sources {
  * Reads each API's description. One that fails costs only its API, unless all do.
  * `edited` follows the config's file, as `scan` and `draft` do, and still contacts nothing that was not accepted.
  */
-export async function readDescriptions(sources: Sources, which: 'accepted' | 'edited'): Promise<Described> {
+export async function readDescriptions(
+  sources: Sources,
+  which: 'accepted' | 'edited',
+  only?: string,
+): Promise<Described> {
   const { config: accepted, isConfigAccepted, files } = sources.snapshot;
   if (which === 'edited' && files.configProblem) throw ForgeError.from(files.configProblem);
   const config = which === 'edited' ? files.config : isConfigAccepted && accepted;
@@ -42,6 +46,8 @@ export async function readDescriptions(sources: Sources, which: 'accepted' | 'ed
   const diagnostics: Diagnostic[] = [];
   const failures: unknown[] = [];
   for (const [name, api] of apisOf(config)) {
+    // An unknown name leaves all in, so that the nearest can be offered.
+    if (only !== undefined && name !== only && apisOf(config).has(only)) continue;
     try {
       const description = await load(sources, name, api);
       const drafter = createDrafter(description, { api: name, config: api });

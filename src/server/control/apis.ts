@@ -10,9 +10,10 @@ import { draftFromServer, summarizeServers } from './servers.ts';
 export async function describedApis(
   { registry, upstream }: Forge,
   which: 'accepted' | 'edited',
+  only?: string,
 ): Promise<Described> {
   const { readDescriptions } = await import('../../registry/descriptions.ts');
-  return readDescriptions({ root: registry.root, snapshot: await registry.refresh(), upstream }, which);
+  return readDescriptions({ root: registry.root, snapshot: await registry.refresh(), upstream }, which, only);
 }
 
 const READING = { message: 'Reading the description' };
@@ -39,7 +40,7 @@ export const apiHandlers: Handlers<typeof apiOperations> = {
       if (selection.server !== undefined)
         return draftFromServer(selection.server, selection.routes ?? [], request);
       progress(READING);
-      const described = await describedApis(forge, 'edited');
+      const described = await describedApis(forge, 'edited', selection.api);
       const result = await writeDrafts(forge.registry, selectOperations(described, selection), progress);
       return { ...result, diagnostics: [...described.diagnostics, ...result.diagnostics] };
     },

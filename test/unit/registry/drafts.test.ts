@@ -95,6 +95,14 @@ describe('drafting', () => {
     assert.equal(await draft(), 'list_pets_2');
   });
 
+  it('goes on beside an API whose description is broken, and gives the cause when that one is named', async () => {
+    const { draft, write, root, registry } = await openDescribed();
+    write('forge.config.json', { api: API, apis: { old: { ...API, spec: 'gone.json' } } });
+    assert.equal(await draft(), 'list_pets');
+    const sources = { root, snapshot: registry.current, upstream: { download: () => assert.fail() } };
+    await assert.rejects(readDescriptions(sources, 'edited', 'old'), /gone\.json.*does not exist/);
+  });
+
   it('fetches no description from an address that was not accepted', async () => {
     const { draft, write } = await openDescribed();
     write('forge.config.json', { api: { ...API, spec: 'https://other.test/openapi.json' } });

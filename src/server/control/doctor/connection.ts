@@ -48,9 +48,8 @@ async function descriptionOf(
 ): Promise<{ described?: DescribedApi; flaws: Verdict[] }> {
   if (api.spec === undefined) return { flaws: [] };
   const { current, root } = registry;
-  const snapshot = { ...current, config: { ...current.config, api: undefined, apis: { [name]: api } } };
   try {
-    const { apis } = await readDescriptions({ root, snapshot, upstream }, 'accepted');
+    const { apis } = await readDescriptions({ root, snapshot: current, upstream }, 'accepted', name);
     return { described: apis[0], flaws: driftIn(current, { apis, diagnostics: [] }) };
   } catch (error) {
     const { code: _code, message, fix = 'Check "spec" in the config.', ...where } = problemOf(error);
