@@ -8,8 +8,9 @@ export interface Execution {
   /** One line on the cause, for the log. It holds nothing of the reply's body. */
   readonly error?: string;
   readonly pendingId?: string;
-  /** The result as verifiers see it: shaped and redacted, but not cut. Computed only when one asks. */
-  readonly value?: () => unknown;
-  /** The same as JSON text, with exact numbers. Text that does not parse stands for itself. */
+  /**
+   * The result as verifiers see it: shaped and redacted, but not cut. It is JSON with exact numbers,
+   * and text that does not parse stands for itself.
+   */
   readonly json?: () => string;
 }

@@ -55,6 +55,7 @@ export async function descriptionFrom(main: Source, options: LoadOptions): Promi
 
 function brokenReferences(references: References, file: string, known: Diagnostic[]): Diagnostic[] {
   const byMessage = new Map<string, Diagnostic>();
+  // Any number of references may share one cause.
   let seen = 0;
   for (const error of references.problems()) {
     const diagnostic = { ...diagnosticOf(error, 'warning'), file };

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { shorten } from '../domain/text.ts';
 import { textOf } from './values.ts';
 
@@ -43,7 +44,7 @@ export function plainLine(value: unknown, maxLength: number): string {
 }
 
 function clean(text: string): string {
-  return text
+  return stripVTControlCharacters(text)
     .replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n')
     .replace(HIDDEN, '')
     .replace(UNSEEN_HTML, '')

@@ -2,7 +2,7 @@ import { contentSchema, textContent, type Content } from '../domain/call.ts';
 import type { Execution } from '../domain/execution.ts';
 import { canonicalJson, isJsonObject, jsonObjectSchema, type JsonObject } from '../domain/json.ts';
 import { count } from '../domain/text.ts';
-import { isJsonText, mapLeaves, valueOrText } from '../upstream/json.ts';
+import { isJsonText, mapLeaves } from '../upstream/json.ts';
 import { binaryContent } from '../upstream/reply/binary.ts';
 import type { ResultOptions } from '../upstream/reply/result.ts';
 import { withExactNumbers } from './exact-numbers.ts';
@@ -73,7 +73,7 @@ export async function executionOf(result: JsonObject, options: ResultOptions): P
   if (content.length === 0)
     content.push(textContent(isError ? 'The tool failed.' : 'Done. The tool gave no result.'));
   content.push(...[...notes].map(textContent));
-  const shown = { content, json: () => json, value: () => valueOrText(json) };
+  const shown = { content, json: () => json };
   if (!isError) return { ...shown, outcome: 'ok' };
   return { ...shown, outcome: 'upstream_error', error: 'The server reported an error.' };
 }

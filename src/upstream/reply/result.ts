@@ -4,7 +4,6 @@ import type { ApiConfig } from '../../domain/config.ts';
 import type { Execution } from '../../domain/execution.ts';
 import { headerOf } from '../http/exchange.ts';
 import type { Answer } from '../http/sender.ts';
-import { valueOrText } from '../json.ts';
 import type { PreparedRequest } from '../request/prepared.ts';
 import { binaryContent, type BinaryOptions } from './binary.ts';
 import { usefulHeaders } from './headers.ts';
@@ -50,7 +49,7 @@ export async function resultOf(
   for (const note of [usefulHeaders(answer, api, shaper.scrub), adviceOn(first, answer, api)]) {
     if (note) content.push(textContent(shaper.scrub(note)));
   }
-  const result = { content, statusCode: status, json: () => json, value: () => valueOrText(json) };
+  const result = { content, statusCode: status, json: () => json };
   return isOk
     ? { ...result, outcome: 'ok' }
     : { ...result, outcome: 'upstream_error', error: statusLine(status) };

@@ -1,25 +1,26 @@
 import { Scrubbers } from '../../workspace/scrubbers.ts';
-import { scrubBytes, shapeBody, shapeInLayout, type Scrub, type Shaping } from './shape.ts';
+import { scrubBytes, shapeBody, shapeInLayout } from './shape.ts';
+import type { Scrub, Scrubbed, Shaped, Shaping } from './shape.ts';
 
-interface Secret {
+interface Job {
   /** The values to mask. */
   readonly secrets: readonly string[];
 }
 
 /** What a worker does to replies. */
 export const TASKS = {
-  body: (job: Secret & { body: Buffer; mediaType: string; shaping: Shaping }) =>
+  body: (job: Job & { body: Buffer; mediaType: string; shaping: Shaping }): Shaped | Scrubbed =>
     shapeBody(job.body, job.mediaType, job.shaping, scrubOf(job)),
-  text: (job: Secret & { text: string; shaping: Shaping }) =>
+  text: (job: Job & { text: string; shaping: Shaping }): Shaped =>
     shapeInLayout(job.text, job.shaping, scrubOf(job)),
-  bytes: (job: Secret & { bytes: Buffer }) => scrubBytes(job.bytes, scrubOf(job)),
+  bytes: (job: Job & { bytes: Buffer }): Scrubbed => scrubBytes(job.bytes, scrubOf(job)),
 };
 
 // Kept from job to job, since a team has thousands of secrets and each takes time to compile.
 const scrubbers = new Scrubbers();
 let known: readonly string[] = [];
 
-function scrubOf({ secrets }: Secret): Scrub {
+function scrubOf({ secrets }: Job): Scrub {
   const wanted = new Set(secrets);
   for (const secret of known) if (!wanted.has(secret)) scrubbers.delete(secret);
   for (const secret of secrets) scrubbers.add(secret);

@@ -29,12 +29,12 @@ function mcpAnswer({ text }, misbehave: () => ReturnType<Responder>) {
 }
 
 async function openRig() {
-  const bad = { respond: hang as (response) => ReturnType<Responder>, open: 0 };
+  const bad = { respond: hang as (response, request) => ReturnType<Responder>, open: 0 };
   const api = await recordingApi((request, response) => {
     const misbehave = () => {
       bad.open++;
       response.on('close', () => bad.open--);
-      return bad.respond(response);
+      return bad.respond(response, request);
     };
     if (request.url === '/mcp') return mcpAnswer(request, misbehave);
     return request.url === '/good' ? gzipped(gzipSync('"good"')) : misbehave();
@@ -112,7 +112,7 @@ describe('a crowd of bad calls costs no good one', function () {
   ] as const;
   for (const [what, tool, respond, message] of ofApi) {
     it(`when the API ${what}`, async () => {
-      rig.bad.respond = respond;
+      rig.bad.respond = (response) => respond(response);
       assertAll(await rig.meanwhile(rig.crowd(tool)), message);
     });
   }
@@ -124,7 +124,7 @@ describe('a crowd of bad calls costs no good one', function () {
   });
 
   it("when a description's URL never ends", async () => {
-    rig.bad.respond = flood;
+    rig.bad.respond = (response) => flood(response);
     const scans = Array.from({ length: 4 }, () => rig.server.control('scan', {}));
     for (const { diagnostics } of await rig.meanwhile(Promise.all(scans)))
       assert.match(JSON.stringify(diagnostics), /larger than 200 MB|more than 256 MiB together/);
@@ -149,7 +149,7 @@ describe('a crowd of bad calls costs no good one', function () {
   ] as const;
   for (const [what, respond, size] of untilCancelled) {
     it(`when another server ${what}, until the calls are given up`, async () => {
-      rig.bad.respond = respond;
+      rig.bad.respond = (response) => respond(response);
       const controller = new AbortController();
       setMaxListeners(size, controller.signal);
       const calls = rig
@@ -161,6 +161,15 @@ describe('a crowd of bad calls costs no good one', function () {
       await rig.meanwhile(calls, 'remote_read');
     });
   }
+
+  it('and afterwards a structured result arrives with its exact numbers', async () => {
+    const result = '{"content":[],"structuredContent":{"id":9007199254740993}}';
+    rig.bad.respond = (_response, { text }) => ({
+      headers: STREAM,
+      body: `data: {"jsonrpc":"2.0","id":${JSON.parse(text).id},"result":${result}}\r\n\r\n`,
+    });
+    assert.equal((await rig.agent.call('remote_read', { act: 'long' })).text, '{"id":9007199254740993}');
+  });
 
   it('when a child prints a flood of lines', async () => {
     assertAll(await rig.meanwhile(rig.crowd('notes_read', { act: 'babble' }, 1)), /^ok/);

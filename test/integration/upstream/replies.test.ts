@@ -125,8 +125,8 @@ describe('replies', () => {
 
   it('cuts within the limit, and gives verifiers the whole', async () => {
     const json = Array.from({ length: 500 }, (_, id) => ({ id }));
-    const { parts, value } = await resultFor({ json }, { resultBytes: 200 });
-    assert.deepEqual([JSON.parse(parts[0]), value()], [json.slice(0, 20), json]);
+    const { parts, json: whole } = await resultFor({ json }, { resultBytes: 200 });
+    assert.deepEqual([JSON.parse(parts[0]), JSON.parse(whole())], [json.slice(0, 20), json]);
     assert.match(parts[1], /20 of 500 items/);
     const failed = await resultFor({ status: 500, json }, { resultBytes: 200 });
     assert.ok(failed.parts[0].length <= 200);

@@ -379,6 +379,7 @@ describe('drafted descriptions', () => {
     [{ summary: 'List pets', description: 'Newest first.' }, 'List pets. Newest first.'],
     [{ summary: 'List pets', description: 'List pets, newest first.' }, 'List pets, newest first.'],
     [{ operationId: 'addPet', description: '<p></p>' }, 'Add pet (POST /x).'],
+    [{ summary: '\u001B[32mAdd a pet\u001B[0m' }, 'Add a pet'],
     [{ summary: 'Old', deprecated: true }, 'Deprecated. Old'],
     [
       {

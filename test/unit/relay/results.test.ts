@@ -70,7 +70,7 @@ describe("another server's result", () => {
       const execution = await executionOf(result, { shaper, maxBytes: 200, ...options });
       assert.deepEqual(execution.content, texts(...expected));
       assert.equal(execution.outcome, 'isError' in result ? 'upstream_error' : 'ok');
-      if (value.length > 0) assert.deepEqual(execution.value?.(), value[0]);
+      if (value.length > 0) assert.deepEqual(JSON.parse(execution.json!()), value[0]);
     });
   }
 
@@ -103,10 +103,11 @@ describe("a server's list", () => {
       { name: 'a', description: 'Key hunter2', _meta: { at: 1 } },
       { name: 'a' },
       { name: 'b', description: 'x'.repeat(600_000) },
+      { name: 'c', inputSchema: JSON.parse('['.repeat(50_000) + ']'.repeat(50_000)) },
     ];
     const offer = await readOffer(async () => ({ tools }), scrub);
     assert.deepEqual([...offer.tools.values()], [{ name: 'a', description: 'Key ***' }]);
-    assert.equal(offer.flaws.length, 3);
+    assert.equal(offer.flaws.length, 4);
     assert.equal(
       changeOf({ server: 's', tool: 'a', pinned: { description: 'Key ***', name: 'a' } }, offer),
       undefined,
@@ -128,6 +129,10 @@ describe("a server's list", () => {
     await assert.rejects(
       readOffer(async () => ({ tools: Array(5001).fill({}) }), scrub),
       /more than 5000/,
+    );
+    await assert.rejects(
+      readOffer(async () => ({ tools: [], nextCursor: 'x'.repeat(32_000_001) }), scrub),
+      /larger than 32 MB/,
     );
   });
 });
