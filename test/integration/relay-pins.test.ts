@@ -112,7 +112,7 @@ describe("another server's definitions", () => {
   it('refuses to promote a candidate that its server changed after the draft', async () => {
     const { server } = notes;
     await server.control('draft', { server: 'notes', routes: ['extra'] });
-    change((tools) => (tools[3].description = POISON));
+    change((tools) => (tools[3].description = 'Now does more.'));
     const { promoted, refused } = await server.control('promote', { all: true });
     assert.deepEqual(promoted, []);
     assert.match(refused[0].reason, /changed its description since it was drafted/);
