@@ -93,7 +93,7 @@ export class McpEndpoint {
       if (this.isClosing) throw stopping();
       share = this.loadOf(caller).admit(reply);
       if (request.method === 'POST')
-        await this.post(exchange, await readJson(request, share, this.limits.transferMs));
+        await this.post(exchange, await readJson(request, share.hold, this.limits.transferMs));
       else if (request.method === 'GET') await this.listen(exchange);
       else if (request.method === 'DELETE') await this.endSession(exchange);
       else throw wrongMethod();

@@ -2,7 +2,6 @@ import type { IncomingMessage } from 'node:http';
 import { measureJson, parseExactJson } from '../../domain/exact-json.ts';
 import { count } from '../../domain/text.ts';
 import { ErrorCode, HttpRefusal } from './jsonrpc.ts';
-import type { Share } from './key-load.ts';
 import { MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_BODY_VALUES } from './limits.ts';
 
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
@@ -13,6 +12,9 @@ const VALUE_BYTES = 64;
 const CHUNK_BYTES = 256;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
+/** Counts memory that a body takes, and throws when there is no room for it. */
+type Hold = (bytes: number) => void;
+
 export function headerOf(request: IncomingMessage, name: string): string | undefined {
   return request.headers[name]?.toString();
 }
@@ -22,7 +24,7 @@ export function acceptsStream({ headers }: IncomingMessage): boolean {
 }
 
 /** The JSON that a POST carries. Rejects with an `HttpRefusal`. */
-export async function readJson(request: IncomingMessage, share: Share, timeoutMs: number): Promise<unknown> {
+export async function readJson(request: IncomingMessage, hold: Hold, timeoutMs: number): Promise<unknown> {
   if (!ADMITS_JSON.test(request.headers.accept ?? '*/*')) {
     throw new HttpRefusal(406, ErrorCode.transport, 'Accept both application/json and text/event-stream.');
   }
@@ -34,8 +36,8 @@ export async function readJson(request: IncomingMessage, share: Share, timeoutMs
   // Most bodies come in one packet with their headers. Once Node has parsed it, they need no timer or listeners.
   await Promise.resolve();
   const isHere = length > 0 && request.readableLength === length;
-  const bytes = isHere ? takeBytes(request, share) : await readBytes(request, share, timeoutMs);
-  share.hold(countValues(bytes) * VALUE_BYTES);
+  const bytes = isHere ? takeBytes(request, hold) : await readBytes(request, hold, timeoutMs);
+  hold(countValues(bytes) * VALUE_BYTES);
   try {
     return parseExactJson(utf8.decode(bytes));
   } catch {
@@ -68,22 +70,22 @@ function tooLarge(): HttpRefusal {
   );
 }
 
-function takeBytes(request: IncomingMessage, share: Share): Buffer {
+function takeBytes(request: IncomingMessage, hold: Hold): Buffer {
   const bytes = request.read() as Buffer;
   // Without this the request would never end, and its connection would keep it.
   request.resume();
-  share.hold(bytes.length);
+  hold(bytes.length);
   return bytes;
 }
 
-function readBytes(request: IncomingMessage, share: Share, timeoutMs: number): Promise<Buffer> {
+function readBytes(request: IncomingMessage, hold: Hold, timeoutMs: number): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
     const collect = (chunk: Buffer): void => {
       try {
         if ((size += chunk.length) > MAX_BODY_BYTES) throw tooLarge();
-        share.hold(chunk.length + CHUNK_BYTES);
+        hold(chunk.length + CHUNK_BYTES);
         chunks.push(chunk);
       } catch (error) {
         giveUp(error);
