@@ -82,12 +82,23 @@ export async function processesOf(panePid: number): Promise<ProcessInfo[]> {
   return found;
 }
 
-/** The process that sleeps alone in the foreground. If that is the shell, it has read all that was typed, and runs none of it. */
-export async function loneWaiterOf(panePid: number): Promise<ProcessInfo | undefined> {
-  const [first, ...others] = (await processesOf(panePid)).filter(
-    ({ group, foreground }) => group === foreground,
+/** A shell's line editor takes the terminal out of canonical mode, and puts it back to run a command. */
+async function isEditingLine(tty: string): Promise<boolean> {
+  const reading = promisify(execFile)('stty', [HAS_PROC ? '-F' : '-f', tty, '-a']);
+  return reading.then(
+    ({ stdout }) => stdout.includes('-icanon'),
+    () => false,
   );
-  return first?.isAsleep && others.length === 0 ? first : undefined;
+}
+
+/**
+ * Whether the child of the pane's process has read all that was typed, and runs none of it. Another process in its
+ * group is part of a command, unless the line editor is on: fish leaves helpers there.
+ */
+export async function shellWaits({ pid, tty }: { pid: number; tty: string }): Promise<boolean> {
+  const inFront = (await processesOf(pid)).filter(({ group, foreground }) => group === foreground);
+  const isAsleep = inFront.some((one) => one.parent === pid && one.isAsleep);
+  return isAsleep && (inFront.length === 1 || isEditingLine(tty));
 }
 
 export function hangUp({ pid }: ProcessInfo): void {

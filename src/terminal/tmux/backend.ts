@@ -11,7 +11,7 @@ import {
 import { codeOfKey } from '../keys.ts';
 import { busyError } from '../layout.ts';
 import { SETTLE_MS, SHELL_START_MS } from '../limits.ts';
-import { hangUp, loneWaiterOf, processesOf } from '../processes.ts';
+import { hangUp, processesOf, shellWaits } from '../processes.ts';
 import { quote } from '../shell.ts';
 import { tmuxFor } from './client.ts';
 import { openPane, tmuxSessionName } from './open.ts';
@@ -28,8 +28,6 @@ function wordsOfKey(press: KeyPress): string[] {
   if (TMUX_KEYS.has(key) && !ctrl && !alt && !shift) return [key];
   return ['-H', ...Array.from(Buffer.from(codeOfKey(press)), (byte) => byte.toString(16))];
 }
-
-const shellWaits = async ({ pid }: TmuxPane): Promise<boolean> => (await loneWaiterOf(pid))?.parent === pid;
 
 function howToAttach(pane: TmuxPane): string {
   const word = (text: string): string => (/^[\w/.-]+$/.test(text) ? text : quote(text));

@@ -39,6 +39,7 @@ export interface TmuxPane extends Pane {
   readonly sessionTarget: string;
   readonly socket: string;
   readonly pid: number;
+  readonly tty: string;
   /** False until the shell has printed something. */
   readonly prompted: boolean;
   /** Whether anyone may have typed since the last run, and so left a command unfinished. */
@@ -51,6 +52,7 @@ const FIELDS = [
   'session_id',
   'socket_path',
   'pane_pid',
+  'pane_tty',
   'pane_width',
   'pane_height',
   '&&:#{pane_active},#{window_active}',
@@ -71,7 +73,7 @@ function decodeLabel(encoded: string): PaneLabel | undefined {
 }
 
 async function readPane(fields: readonly string[]): Promise<TmuxPane[]> {
-  const [encoded = '', target = '', sessionTarget = '', socket = '', pid = '', ...rest] = fields;
+  const [encoded = '', target = '', sessionTarget = '', socket = '', pid = '', tty = '', ...rest] = fields;
   const [columns, rows, focused, prompted, touched, program, cwd] = rest;
   const label = decodeLabel(encoded);
   if (!label) return [];
@@ -83,6 +85,7 @@ async function readPane(fields: readonly string[]): Promise<TmuxPane[]> {
       sessionTarget,
       socket,
       pid: Number(pid),
+      tty,
       prompted: prompted === '1',
       touched: touched === '1',
       busy: status === '' || !(await shellHasForeground(Number(pid))),

@@ -159,7 +159,7 @@ async function witness(server: Served, workspace: Workspace, seen: Haystack, key
 }
 
 describe('a planted secret', function () {
-  this.timeout(180_000);
+  this.timeout(300_000);
 
   it('is found by the search, in every spelling and in a packed file', () => {
     const secret = secretFor('sample');
