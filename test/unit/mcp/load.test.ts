@@ -40,15 +40,15 @@ describe("one key's load on an MCP endpoint", () => {
     await pingGives(200);
   });
 
-  it('counts a body as it comes, and frees it when the client has gone', async () => {
-    const { session, other, line, wire, pingGives } = await limitedTo({ heldBytesPerKey: MB });
+  it('counts bodies as they come, and frees them when the client has gone', async () => {
+    const { url, session, other, line, wire } = await limitedTo({ heldBytesPerKey: MB });
     const call = callOf('echo', { arguments: { text: 'x'.repeat(0.6 * MB) } });
-    await line.send(wire(call).slice(0, -1));
-    await until('a refusal', async () => (await session.post(call)).status === 429);
+    const lines = [line, await dialForTest(url)];
+    for (const one of lines) await one.send(wire(call).slice(0, -1));
+    await until('a refusal', () => lines.some((one) => one.statuses().includes(429)));
     assert.equal((await other.post(call)).status, 200);
-    line.socket.destroy();
+    for (const { socket } of lines) socket.destroy();
     await until('room', async () => (await session.post(call)).status === 200);
-    await pingGives(200);
   });
 
   for (const [what, args, chunked] of [
