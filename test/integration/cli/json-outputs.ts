@@ -67,7 +67,13 @@ export async function jsonOutputLines() {
     run('approvals answer', question.id, '["So."]'),
     ...waiting,
   ]);
-  await run('approvals grants');
+  const [grant] = await run('approvals grants');
+  const prompts = {
+    shouldPick: [{ prompt: 'List the orders' }],
+    shouldNotPick: [{ prompt: 'Place an order' }],
+  };
+  space.write('forge/evals/list_orders.json', prompts);
+  await Promise.all([run('approvals revoke', grant.id), run('keys revoke', 'bot'), run('eval')]);
 
   space.edit('openapi.json', ({ paths }) => {
     paths['/orders'].get.parameters = [{ name: 'shop', in: 'query', required: true }];
