@@ -1,4 +1,5 @@
 import { linkSync } from 'node:fs';
+import { MAX_EVAL_PROMPT_LENGTH, MAX_EVAL_PROMPTS } from '../../../src/domain/evals.ts';
 import { MAX_TOOL_NAME_LENGTH } from '../../../src/domain/tool.ts';
 import * as openapi from '../../../src/openapi/limits.ts';
 import * as registry from '../../../src/registry/limits.ts';
@@ -28,6 +29,12 @@ function read(rig: Rig, name: string, content: unknown) {
   rig.put(name, content);
   return rig.complaints('check');
 }
+
+const readEvals = (rig: Rig, prompts: string[]) =>
+  read(rig, 'forge/evals/read.json', {
+    shouldPick: [],
+    shouldNotPick: prompts.map((prompt) => ({ prompt })),
+  });
 
 export const DESCRIPTIONS: Limit[] = [
   {
@@ -146,6 +153,23 @@ export const FILES: Limit[] = [
     unit: 'bytes',
     past: 'The file is refused',
     refusal: (rig, bytes) => read(rig, 'forge/tools/large.json', bytes + 1),
+  },
+  {
+    what: 'Prompts of each kind in a file of evals',
+    amount: MAX_EVAL_PROMPTS,
+    past: 'The file is refused',
+    refusal: (rig, amount) =>
+      readEvals(
+        rig,
+        times(amount + 1, (index) => `Prompt${index}`),
+      ),
+  },
+  {
+    what: 'One such prompt',
+    amount: MAX_EVAL_PROMPT_LENGTH,
+    unit: 'characters',
+    past: 'The file is refused',
+    refusal: (rig, length) => readEvals(rig, ['x'.repeat(length + 1)]),
   },
   {
     what: 'A JMESPath expression',
