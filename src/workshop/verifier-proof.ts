@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { isHttpRouting } from '../domain/routing.ts';
 import { inputSchemaOf } from '../domain/tool.ts';
-import { catches, failedVerifiers } from '../gateway/checks/checks.ts';
+import { failedVerifiers, firstCaught } from '../gateway/checks/checks.ts';
 import { verifierProblem } from '../gateway/verify/run.ts';
 import { evaluate } from '../upstream/jmespath.ts';
 import { briefly } from '../worker/brief.ts';
@@ -76,9 +76,9 @@ export async function verifierFlaws(bench: Proved): Promise<string[]> {
 
   const broken: unknown[] = [...bench.session.broken, { error: 'failed' }];
   for (const one of breakages(sample.result)) if (broken.push(one) >= MAX_BROKEN_RESULTS) break;
-  const caught = await Promise.all(verifiers.map((verifier) => catches(verifier, args, broken)));
+  const caught = await Promise.all(verifiers.map((verifier) => firstCaught(verifier, args, broken)));
   return verifiers
-    .filter((_, index) => !caught[index])
+    .filter((_, index) => caught[index] === -1)
     .map(
       ({ name }) =>
         `The verifier "${name}" passed on every broken result. Make it stricter, or give a result that it catches as "broken".`,

@@ -9,7 +9,7 @@ import { Workers } from '../../worker/workers.ts';
 import { checkArguments, type CheckedArguments } from '../arguments/check.ts';
 import { MAX_LOGGED_LENGTH } from '../limits.ts';
 import { maskArgumentsForLog } from '../privacy/mask.ts';
-import { catchesAny, failuresOfCall, type VerifierFailure } from '../verify/run.ts';
+import { failuresOfCall, firstFailing, type VerifierFailure } from '../verify/run.ts';
 import { unboxExactNumbers, type TASKS } from './tasks.ts';
 
 const workers = new Workers<typeof TASKS>(new URL('./checks.worker.js', import.meta.url));
@@ -75,13 +75,13 @@ export async function failedVerifiers(
     );
 }
 
-/** Whether a verifier fails on at least one of some results. */
-export async function catches(
+/** The index of the first result that a verifier fails on, or -1. */
+export async function firstCaught(
   verifier: Verifier,
   args: JsonObject,
   results: readonly unknown[],
-): Promise<boolean> {
-  const cheap = briefly(() => ({ isCaught: catchesAny(verifier, args, results) }));
-  if (cheap) return cheap.isCaught;
-  return workers.run('catches', { verifier, args, results }, JSON.stringify(verifier)).catch(() => false);
+): Promise<number> {
+  const cheap = briefly(() => ({ index: firstFailing(verifier, args, results) }));
+  if (cheap) return cheap.index;
+  return workers.run('catches', { verifier, args, results }, JSON.stringify(verifier)).catch(() => -1);
 }

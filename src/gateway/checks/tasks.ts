@@ -6,7 +6,7 @@ import { checkArguments, type CheckedArguments } from '../arguments/check.ts';
 import { replaceExactNumbers } from '../arguments/numbers.ts';
 import { MAX_WORKER_SCHEMAS } from '../limits.ts';
 import { maskArgumentsForLog } from '../privacy/mask.ts';
-import { catchesAny, failuresOfCall, type VerifierFailure } from '../verify/run.ts';
+import { failuresOfCall, firstFailing, type VerifierFailure } from '../verify/run.ts';
 
 interface Given {
   readonly schema: string;
@@ -29,8 +29,8 @@ export const TASKS = {
     json,
   }: Given & { verifiers: string; json: string }): VerifierFailure[] =>
     failuresOfCall(parsed<Verifier[]>(verifiers), parsed(schema), args, json),
-  catches: (given: { verifier: Verifier; args: JsonObject; results: readonly unknown[] }): boolean =>
-    catchesAny(given.verifier, given.args, given.results),
+  catches: (given: { verifier: Verifier; args: JsonObject; results: readonly unknown[] }): number =>
+    firstFailing(given.verifier, given.args, given.results),
 };
 
 const known = new Map<string, unknown>();

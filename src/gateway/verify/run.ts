@@ -47,8 +47,8 @@ export function failuresOfCall(
   }
 }
 
-export function catchesAny(verifier: Verifier, args: JsonObject, results: readonly unknown[]): boolean {
-  return results.some((result) => failureOf(verifier, args, result ?? null) !== undefined);
+export function firstFailing(verifier: Verifier, args: JsonObject, results: readonly unknown[]): number {
+  return results.findIndex((result) => failureOf(verifier, args, result ?? null) !== undefined);
 }
 
 /** Why a verifier could never be run, if it could not. */
