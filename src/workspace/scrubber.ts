@@ -36,8 +36,8 @@ function shortForm(secret: string): Scrubber {
 }
 
 function longForms(secret: string): Scrubber[] {
-  // A password such as "password" is also the name of a field.
-  const end = /^[a-z]{8}$/.test(secret) ? '(?!":)' : '';
+  // A password such as "password" is also part of the names of fields.
+  const end = /^[a-z]{8}$/.test(secret) ? '(?!\\w{0,40}":)' : '';
   return [formOf(secret, false, end), ...base64Cores(secret).map((core) => formOf(core, true))];
 }
 

@@ -8,8 +8,11 @@ const CLUE_LENGTH = 6;
 const roll = (hash: number, code: number): number => ((hash << 5) ^ code) & 0x3fff_ffff;
 /** Stands for a clue that is too short to look for. */
 const ALWAYS = -1;
-/** Of a named key only the hash is kept, so it is known by its shape. A name has no capital letter. */
-const FORGE_KEY = /forge_(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])/g;
+/**
+ * Of a named key only the hash is kept, so it is known by its shape: 32 bytes in base64url, which allows only some
+ * last characters. Unlike most names, it has a capital inside a word.
+ */
+const FORGE_KEY = /forge_(?=[\w-]{0,41}[a-z\d][A-Z])[\w-]{42}[AEIMQUYcgkosw048](?![\w-])/g;
 
 /** Masks many secrets, as a team's own credentials are, at a cost that follows the text and not their number. */
 export class Scrubbers {

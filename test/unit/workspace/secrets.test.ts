@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { hash } from 'node:crypto';
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -136,9 +137,25 @@ describe('scrubbing', () => {
       assert.match(scrub(secret, btoa(text)), /^.{0,9}\[REDACTED\].{0,6}$/);
   });
 
-  it("masks a key of Forge's that it was never told, and no name like it", () => {
-    const name = `forge_${'a_'.repeat(21)}a`;
-    assert.equal(scrub('unrelated', `Bearer forge_${'aZ-'.repeat(14)}0, ${name}`), `Bearer ${MASK}, ${name}`);
+  it("masks a key of Forge's that it was never told", () => {
+    for (let seed = 0; seed < 200; seed++) {
+      const key = `forge_${hash('sha256', String(seed), 'base64url')}`;
+      for (const before of ['Bearer ', 'Bearer%20', 'a\\n', 'KEY_'])
+        assert.equal(scrub('unrelated', `${before}${key}, a`), `${before}${MASK}, a`);
+    }
+  });
+
+  it('leaves a name that is only as long as such a key', () => {
+    for (const name of [
+      `forge_${'a_'.repeat(21)}w`,
+      'forge_Setup_Guide_For_Minecraft_Servers_2024_v1_0.pdf',
+      'forge_JIRA-1234-add-the-overdue-orders-endpoint-1',
+      'forge_Export_of_all_projects_and_their_old_issues',
+      'forge_exportAllProjectsAndTheirIssuesToOneArchive',
+    ]) {
+      assert.match(name, /forge_[\w-]{43}(?![\w-])/);
+      assert.equal(scrub('unrelated', name), name);
+    }
   });
 
   it('masks a long token whole', () => {
@@ -157,7 +174,7 @@ describe('scrubbing', () => {
     ['test', '{"test":"latest tests"}', '{"test":"latest tests"}'],
     ['s3cr3t', '{"sent":"Bearer s3cr3t"}', `{"sent":"Bearer ${MASK}"}`],
     ['1234', '{"id":1234,"pin":"1234"}', `{"id":1234,"pin":"${MASK}"}`],
-    ['password', '{"password":"password"}', `{"password":"${MASK}"}`],
+    ['password', '{"password":"password","password_set":1}', `{"password":"${MASK}","password_set":1}`],
   ];
   for (const [secret, text, scrubbed] of short) {
     it(`does not mangle a reply for the secret "${secret}"`, () =>
