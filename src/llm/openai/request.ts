@@ -2,12 +2,12 @@ import type { Message, ModelRequest } from '../../domain/model.ts';
 import { LARGEST_BOUND } from '../limits.ts';
 import type { WireReply } from './reply.ts';
 
-/** What some servers demand, and others refuse. Each is known by the words of the refusal. */
+/** What some servers demand, and others refuse. Each is known by the words of the refusal, not by its fields. */
 const DEMANDS = {
   // Gemini
-  signatures: /thought_signature/,
+  signatures: /thought_signature(?!":)/,
   // DeepSeek and Kimi
-  reasoning: /reasoning_content/,
+  reasoning: /reasoning_content(?!":)/,
   // Mistral
   turns: /role 'user' after role 'tool'|roles must alternate/,
   // OpenAI, for an organisation that is not verified; older builds of llama.cpp

@@ -110,6 +110,14 @@ describe('an OpenAI-compatible model', () => {
     assert.equal(api.requests.length, 2);
   });
 
+  it('takes a failure inside a stream for no demand, whatever fields its chunk has', async () => {
+    const chunk = { ...chunkOf({ reasoning_content: null }), error: { code: 502, message: 'Gone' } };
+    const replies = [{ headers: { 'retry-after': '0' }, body: eventsOf(chunk) }, streamOf(['Hi'])];
+    const { api, complete } = await modelAt(() => replies.shift());
+    await complete({}, { messages: called('1'), tools: [] });
+    assert.equal(api.requests[1]!.text, api.requests[0]!.text);
+  });
+
   const called = (id: string): Message[] => [
     { role: 'assistant', text: '', toolCalls: [{ id, name: 'a', arguments: '{}' }] },
     { role: 'tool', callId: id, text: 'Done' },
