@@ -10,7 +10,6 @@ export const evalScoreSchema = z.object({
   passed: z.number(),
   total: z.number(),
 });
-export type EvalScore = z.infer<typeof evalScoreSchema>;
 
 /** What was shown about a tool. A tool that went through the workshop has a goal. */
 export const evidenceSchema = z.object({

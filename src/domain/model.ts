@@ -6,7 +6,7 @@ export const toolCallSchema = z.object({ id: z.string(), name: z.string(), argum
 export type ToolCall = z.infer<typeof toolCallSchema>;
 
 /** A model without a system role gets that message as the user's. */
-export const messageSchema = z.discriminatedUnion('role', [
+const messageSchema = z.discriminatedUnion('role', [
   z.object({ role: z.literal('system'), text: z.string() }),
   z.object({ role: z.literal('user'), text: z.string() }),
   z.object({ role: z.literal('assistant'), text: z.string(), toolCalls: z.array(toolCallSchema) }),

@@ -33,7 +33,7 @@ export const briefingSchema = sessionStateSchema.extend({
 });
 export type Briefing = z.infer<typeof briefingSchema>;
 
-export const sessionViewSchema = sessionStateSchema.extend({
+const sessionViewSchema = sessionStateSchema.extend({
   goal: z.string(),
   updatedAt: z.string(),
   skipped: z.array(z.string()),
@@ -42,7 +42,7 @@ export const sessionViewSchema = sessionStateSchema.extend({
 });
 export type SessionView = z.infer<typeof sessionViewSchema>;
 
-export const evalReportSchema = z.object({
+const evalReportSchema = z.object({
   tool: z.string(),
   passed: z.number(),
   total: z.number(),
