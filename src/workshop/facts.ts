@@ -90,7 +90,7 @@ function nearest({ snapshot, session, work }: LoadedBench): object[] {
 /** What code found for each stage, so that the model need not ask. */
 const FACTS: Record<Stage, (bench: LoadedBench) => object | Promise<object>> = {
   orient: toolFacts,
-  report: (bench) => ({ nearestTools: nearest(bench) }),
+  report: (bench) => ({ ...(bench.session.isAdopted && toolFacts(bench)), nearestTools: nearest(bench) }),
   'name-describe': (bench) => ({ name: bench.work.tool.name, nearestTools: nearest(bench).slice(0, 3) }),
   skeptic: (bench) => ({ challenges: challengesOf(bench).map(({ id }) => id) }),
   'tool-writing': toolFacts,

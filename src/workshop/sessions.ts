@@ -29,7 +29,9 @@ export class Sessions {
     }
     await this.forgetOldest();
     const id = randomBytes(4).toString('hex');
-    const session = sessionSchema.parse({ ...begun, id, stage: 'orient', status: 'open', updatedAt: now() });
+    // A tool that exists has its operation, which is all that orient asks for.
+    const stage = begun.isAdopted ? 'report' : 'orient';
+    const session = sessionSchema.parse({ ...begun, id, stage, status: 'open', updatedAt: now() });
     await this.records.put(id, session);
     return session;
   }

@@ -198,7 +198,6 @@ describe("revising another server's tool in the workshop", () => {
         { verifiers: [{ name: 'has_id', onFailure: 'block', assert: 'result.id != null' }] },
       ],
     ];
-    await use('forge_advance', { session });
     for (const [tool, args] of stages) {
       const before = (await use('forge_status', { session })).json().stage;
       await use(tool, { session, ...args });

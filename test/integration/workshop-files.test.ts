@@ -25,7 +25,7 @@ describe("the workshop and a user's files", () => {
   async function revised(tool, args) {
     shop.workspace.write(LIVE, evalsOf('Old'));
     const forging = await shop.start('Improve it', { revise: 'get_order' });
-    for (let stage = 1; stage < 8; stage++)
+    for (let stage = 2; stage < 8; stage++)
       await shop.server.control('workshop.next', { session: forging.session, skip: true });
     await forging.call(tool, args);
     shop.workspace.write(LIVE, evalsOf('Mine'));
@@ -58,7 +58,6 @@ describe("the workshop and a user's files", () => {
     const [[, wording]] = OVERDUE['name-describe'];
     await forging.reach('promote', {
       ...OVERDUE,
-      orient: [],
       'name-describe': [['forge_describe', { ...wording, name: undefined }]],
     });
     await drop(forging);
@@ -129,7 +128,7 @@ describe("the workshop and a user's files", () => {
 
   it('promotes no revision over an edit of the live file', async () => {
     const forging = await shop.start('Improve it', { revise: 'get_order' });
-    for (let stage = 1; stage < 8; stage++)
+    for (let stage = 2; stage < 8; stage++)
       await shop.server.control('workshop.next', { session: forging.session, skip: true });
     const live = shop.workspace.read('forge/tools/get_order.json');
     shop.workspace.edit('forge/tools/get_order.json', (tool) => (tool.description += ' Mine.'));
