@@ -1,5 +1,7 @@
+import { placeOf, type JsonPath } from '../domain/issues.ts';
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { isHttpRouting } from '../domain/routing.ts';
+import { oneLine } from '../domain/text.ts';
 import { inputSchemaOf } from '../domain/tool.ts';
 import { failedVerifiers, firstCaught } from '../gateway/checks/checks.ts';
 import { verifierProblem } from '../gateway/verify/run.ts';
@@ -15,10 +17,20 @@ interface Proved {
   readonly operation?: KnownOperation;
 }
 
-export interface Sample {
+interface Sample {
   readonly source: 'the trial' | 'your example' | "the description's example";
   readonly result: unknown;
 }
+
+interface Breakage {
+  readonly value: unknown;
+  readonly label: string;
+  /** How far inside the result it is wrong. */
+  readonly depth: number;
+}
+
+const MAX_DEPTH = 3;
+const SHOWN_VALUE_LENGTH = 40;
 
 /** A good result to try verifiers on: a real one if there is one. */
 export function sampleOf(bench: Proved): Sample | undefined {
@@ -74,8 +86,7 @@ export async function verifierFlaws(bench: Proved): Promise<string[]> {
         `The verifier "${verifier.name}" fails on a good result (${sample.source}): ${detail}`,
     );
 
-  const broken: unknown[] = [...bench.session.broken, { error: 'failed' }];
-  for (const one of breakages(sample.result)) if (broken.push(one) >= MAX_BROKEN_RESULTS) break;
+  const broken = brokenResults(bench.session, sample).map(({ value }) => value);
   const caught = await Promise.all(verifiers.map((verifier) => firstCaught(verifier, args, broken)));
   return verifiers
     .filter((_, index) => caught[index] === -1)
@@ -85,23 +96,54 @@ export async function verifierFlaws(bench: Proved): Promise<string[]> {
     );
 }
 
+/** For verifiers without flaws: the finest breakage that each caught, which shows how strict it is. */
+export async function verifierProof(bench: Proved): Promise<string[]> {
+  const sample = sampleOf(bench);
+  if (!sample) return [];
+  const args = currentTrial(bench)?.arguments ?? {};
+  const broken = brokenResults(bench.session, sample).sort((a, b) => b.depth - a.depth);
+  const values = broken.map(({ value }) => value);
+  const proofs = bench.work.verifiers.map(async (verifier) => {
+    const caught = broken[await firstCaught(verifier, args, values)];
+    return `"${verifier.name}" passed on ${sample.source}, and failed on ${caught?.label ?? 'a broken result'}.`;
+  });
+  return Promise.all(proofs);
+}
+
+function brokenResults({ broken }: Session, { result }: Sample): Breakage[] {
+  const all: Breakage[] = [
+    ...broken.map((value, index) => ({ value, label: `your broken[${index}]`, depth: MAX_DEPTH + 1 })),
+    { value: { error: 'failed' }, label: 'an error in place of the result', depth: 0 },
+  ];
+  for (const one of breakages(result, [])) if (all.push(one) >= MAX_BROKEN_RESULTS) break;
+  return all;
+}
+
 /** The value, wrong in one place each time: missing, of another type, or changed. Of a list, the first item stands for all. */
-function* breakages(value: unknown, depth = 3): Generator {
-  yield value === null ? 'unexpected' : null;
-  if (typeof value === 'number') yield -value - 1;
-  else if (typeof value === 'boolean') yield !value;
-  else if (typeof value === 'string') yield `not ${value}`;
-  else if (Array.isArray(value)) {
+function* breakages(value: unknown, path: JsonPath): Generator<Breakage> {
+  const depth = path.length;
+  const becoming = (wrong: unknown): Breakage => ({
+    value: wrong,
+    label: `${placeOf(['result', ...path])} = ${oneLine(JSON.stringify(wrong), SHOWN_VALUE_LENGTH)}`,
+    depth,
+  });
+  if (typeof value === 'number') yield becoming(-value - 1);
+  else if (typeof value === 'boolean') yield becoming(!value);
+  else if (typeof value === 'string') yield becoming(`not ${value}`);
+  yield becoming(value === null ? 'unexpected' : null);
+
+  if (Array.isArray(value)) {
     const [first, ...rest] = value as unknown[];
-    yield [];
-    for (const item of depth > 0 && value.length > 0 ? breakages(first, depth - 1) : [{}])
-      yield [item, ...rest];
+    yield becoming([]);
+    if (depth === MAX_DEPTH || value.length === 0) yield { ...becoming([{}]), value: [{}, ...rest] };
+    else for (const item of breakages(first, [...path, 0])) yield { ...item, value: [item.value, ...rest] };
   } else if (isJsonObject(value)) {
-    yield {};
-    for (const [key, field] of Object.entries(depth > 0 ? value : {})) {
+    yield becoming({});
+    for (const [key, field] of Object.entries(depth < MAX_DEPTH ? value : {})) {
+      for (const wrong of breakages(field, [...path, key]))
+        yield { ...wrong, value: { ...value, [key]: wrong.value } };
       const { [key]: _removed, ...without } = value;
-      yield without;
-      for (const wrong of breakages(field, depth - 1)) yield { ...value, [key]: wrong };
+      yield { value: without, label: `a missing ${placeOf(['result', ...path, key])}`, depth: depth + 1 };
     }
   }
 }

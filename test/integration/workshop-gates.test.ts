@@ -110,6 +110,26 @@ describe("the workshop's gates", () => {
     await revising.call('forge_drop', { reason: 'Seen.' });
   });
 
+  it('names the finest breakage that each verifier caught', async () => {
+    await forging.reach('verifier-creation');
+    const checks = {
+      open: "result[0].status == 'open'",
+      list: "type(result) == 'array'",
+      one: 'length(result) == `1`',
+    };
+    const verifiers = Object.entries(checks).map(([name, check]) => ({
+      name,
+      onFailure: 'warn',
+      assert: check,
+    }));
+    const broken = [[{ status: 'open' }, {}]];
+    assert.deepEqual((await forging.call('forge_verifiers', { verifiers, broken })).json().proof, [
+      '"open" passed on the trial, and failed on result[0].status = "not open".',
+      '"list" passed on the trial, and failed on an error in place of the result.',
+      '"one" passed on the trial, and failed on your broken[0].',
+    ]);
+  });
+
   it('wants an answer of its own to each challenge, and to what code found', async () => {
     await forging.reach('skeptic');
     assert.match((await forging.status()).missing.join('\n'), /"needed"[^]*"worst_call"[^]*"unbounded_list"/);

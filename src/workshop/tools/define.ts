@@ -27,7 +27,7 @@ export type WorkshopTool = (workshop: Workshop) => GatewayTool;
 /** The session after a tool's work, and anything more that the tool has to say. */
 interface Change {
   readonly session: Session;
-  readonly more?: (bench: Bench) => object;
+  readonly more?: (bench: Bench) => object | Promise<object>;
 }
 
 interface SessionTool<Input> {
@@ -84,7 +84,7 @@ async function report(
   wantsToAdvance: boolean,
 ): Promise<object> {
   const bench = await benchOf(workshop, session);
-  const said = more?.(bench);
+  const said = await more?.(bench);
   const next = wantsToAdvance ? await advance(bench) : bench;
   if (next.session.stage !== session.stage)
     return { ...said, ...(await briefingOf(next, { withGuide: false })) };

@@ -12,7 +12,7 @@ import { checkGates } from '../gates.ts';
 import { KEPT_SAMPLE_BYTES, MAX_EVAL_CASES } from '../limits.ts';
 import { promotionTool } from '../promotion.ts';
 import { saveWork } from '../save.ts';
-import { sampleOf } from '../verifier-proof.ts';
+import { verifierProof } from '../verifier-proof.ts';
 import { finishing, sessionId, sessionTool } from './define.ts';
 
 export const forgeEvals = sessionTool({
@@ -74,11 +74,8 @@ export const forgeVerifiers = sessionTool({
     await saveWork(bench, { ...loaded(bench).work, verifiers }, true);
     return {
       session: await bench.workshop.sessions.change(id, replies),
-      more: (after) => ({
-        proof:
-          after.flaws.verifiers.length === 0
-            ? `Each passed on ${sampleOf(loaded(after))?.source}, and failed on at least one broken result.`
-            : undefined,
+      more: async (after) => ({
+        proof: after.flaws.verifiers.length === 0 ? await verifierProof(loaded(after)) : undefined,
       }),
     };
   },
