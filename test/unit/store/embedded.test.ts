@@ -16,7 +16,7 @@ import { exportAll, importAll } from '../../../src/store/transfer.ts';
 import { storeContract } from './contract.ts';
 import { flipBit, storeFolder } from './folder.ts';
 import { assertHoldsSample, EMBEDDED_FIXTURE, EXPORT_FIXTURE } from './formats.ts';
-import { call, collect, daysAgo, key, keyNames, notes, problem } from './samples.ts';
+import { audit, call, collect, daysAgo, key, keyNames, notes, problem } from './samples.ts';
 
 const FIXTURE = fileURLToPath(EMBEDDED_FIXTURE);
 
@@ -63,6 +63,15 @@ describe('the embedded store', () => {
     const before = folder.contents();
     await assert.rejects(folder.open(), problem('unavailable', /newer Forge wrote .*records-0/));
     assert.deepEqual(folder.contents(), before);
+  });
+
+  it('keeps no change whose audit entry a crash cut off', async () => {
+    const folder = storeFolder();
+    await notes(await folder.open()).put('a', 'x', audit('put'));
+    const crashed = folder.afterCrash();
+    crashed.edit('records-0.journal', (bytes) => bytes.subarray(0, -9));
+    const store = await crashed.open();
+    assert.deepEqual([await notes(store).list(), await store.audit.list(9)], [[], []]);
   });
 
   it('keeps all of an import or none, wherever it was killed', async () => {
