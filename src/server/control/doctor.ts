@@ -13,14 +13,14 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
       const { forge } = request;
       const snapshot = await forge.registry.refresh();
       if (api !== undefined) return { findings: await checkConnections(request, api) };
-      const probed = await Promise.all([
+      const [secrets, ...probed] = await Promise.all([
         checkSecrets(snapshot, forge),
-        checkEnvFile(forge),
         checkConnections(request),
         checkPort(snapshot, forge),
         checkStore(forge),
       ]);
-      return { findings: [...checkConfig(snapshot), checkTrust(snapshot, forge), ...probed.flat()] };
+      const read = [checkConfig(snapshot), checkTrust(snapshot, forge), secrets, checkEnvFile(forge)];
+      return { findings: [...read, ...probed].flat() };
     },
   },
 };
