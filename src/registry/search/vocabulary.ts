@@ -144,7 +144,9 @@ const REWORDINGS: readonly (readonly [RegExp, string])[] = [
   [/\b(look|search) (for|up)\b/gi, 'find'],
   [/\b(give|get) (me|us)\b|\bpull up\b/gi, 'show me'],
   [/\bup to date\b/gi, 'update'],
-  [/\bwho am i\b( (logged|signed) in( as)?)?/gi, 'get my user'],
+  [/\b(tells? me )?who ?(am ?i|i am|i['’]m)\b( (logged|signed) in( as)?)?/gi, 'get my user'],
+  [/\b(which|what) (user|account) (am i|i am|i['’]m) (logged|signed) in( as| with)?/gi, 'get my user'],
+  [/\b(logged|signed)[ -]in (?=(user|account)\b)/gi, 'my '],
   [/\bpr(s?)\b/gi, 'pull request$1'],
   [/\bdms?\b/gi, 'direct message'],
 ];

@@ -25,6 +25,9 @@ const CATALOGUE = `
   remove_pin | POST /pins.remove | Removes a pin.
   get_team | GET /teams/{id} | Fetches a team.
   list_team_members | GET /teams/{id}/members | Lists the members of a team.
+  get_user | GET /user | Gets the authenticated user.
+  get_logs | GET /logs | Downloads the logs.
+  get_signing_key | GET /signing-key | Gets the signing key.
   get_menu | GET /menu | Le menu du café.
   get_stock | GET /stock | 在庫を取得する`;
 
@@ -77,6 +80,10 @@ describe('tool search', () => {
     'prodcut reveiws': 'product_reviews',
     'unpin it': 'remove_pin',
     'who is on the team': 'list_team_members',
+    'tells me who I am logged in as': 'get_user',
+    'which account am I signed in with': 'get_user',
+    'show the logged-in user': 'get_user',
+    whoami: 'get_user',
     deleteOrder: 'delete_order',
     refund_old: 'refund_old',
     CAFE: 'get_menu',
