@@ -9,7 +9,7 @@ import { prepare, root } from './prepare.mjs';
 // The folders below test/editor/ hold what runs inside the editor, which its top-level tests load.
 const STAGES = [
   { name: 'unit', recursive: true },
-  { name: 'integration', recursive: true, lanes: 2 },
+  { name: 'integration', recursive: true, lanes: 2, batches: 16 },
   { name: 'editor', recursive: false },
 ];
 
@@ -67,18 +67,19 @@ for (const stage of STAGES) {
   const files = filesOf(stage).filter((file) => chosen?.has(file) ?? true);
   if (files.length === 0) continue;
   console.log(`\n== ${stage.name} tests`);
-  const lanes = Math.min(stage.lanes ?? 1, files.length);
-  const runs = Array.from({ length: lanes }, (_, lane) =>
-    runMocha(
-      files.filter((_file, index) => index % lanes === lane),
-      args.slice(words.length),
-      lane > 0,
-    ),
+  // A lane takes the next batch when it is free, so that the lanes end together.
+  const count = Math.min(stage.batches ?? 1, files.length);
+  const batches = Array.from({ length: count }, (_, batch) =>
+    files.filter((_file, index) => index % count === batch),
   );
-  for (const { output, ...counts } of await Promise.all(runs)) {
-    process.stdout.write(Buffer.concat(output));
-    for (const kind of Object.keys(total)) total[kind] += counts[kind];
-  }
+  const runLane = async () => {
+    for (let batch = batches.shift(); batch; batch = batches.shift()) {
+      const { output, ...counts } = await runMocha(batch, args.slice(words.length), count > 1);
+      process.stdout.write(Buffer.concat(output));
+      for (const kind of Object.keys(total)) total[kind] += counts[kind];
+    }
+  };
+  await Promise.all(Array.from({ length: stage.lanes ?? 1 }, runLane));
 }
 console.log(`${total.passed} passed, ${total.failed} failed, ${total.skipped} skipped`);
 process.exitCode = total.failed === 0 && total.passed + total.skipped > 0 ? 0 : 1;
