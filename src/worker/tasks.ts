@@ -1,10 +1,13 @@
-import { problemOf, type Problem } from '../domain/errors.ts';
+import { FILES_REPLACED, problemOf, type Problem } from '../domain/errors.ts';
+import { VERSION } from '../domain/version.ts';
 import { stoppedAfter } from './stoppable.ts';
 
 /** What a worker can do. Inputs and outputs cross as structured clones. */
 export type Tasks = Record<string, (input: never) => unknown>;
 
 export interface Job {
+  /** The server's. A worker of another might misread the input, and leave a field unmasked. */
+  readonly version: string;
   readonly task: string;
   readonly input: unknown;
   readonly limitMs: number;
@@ -23,7 +26,8 @@ export function serveTasks(tasks: Tasks): void {
   process.on('message', (job: Job) => process.send?.(resultOf(tasks, job), () => {}));
 }
 
-function resultOf(tasks: Tasks, { task, input, limitMs }: Job): JobResult {
+function resultOf(tasks: Tasks, { version, task, input, limitMs }: Job): JobResult {
+  if (version !== VERSION) return { problem: { code: 'unavailable', message: FILES_REPLACED } };
   try {
     return { done: stoppedAfter(limitMs, () => ({ output: tasks[task]?.(input as never) })) };
   } catch (error) {

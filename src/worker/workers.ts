@@ -1,4 +1,5 @@
 import { ForgeError } from '../domain/errors.ts';
+import { VERSION } from '../domain/version.ts';
 import { IDLE_WORKER_MS, MAX_JOB_MS, MAX_QUEUE_MS, MAX_WORKER_HEAP_MB, MAX_WORKERS } from './limits.ts';
 import type { Tasks } from './tasks.ts';
 import { Worker } from './worker.ts';
@@ -34,7 +35,8 @@ export class Workers<Known extends Tasks> {
     let worker;
     try {
       worker = this.takeIdle() ?? new Worker(this.entry, this.limits.heapMb);
-      return (await worker.run({ task, input, limitMs: this.limits.jobMs })) as ReturnType<Known[Name]>;
+      const job = { version: VERSION, task, input, limitMs: this.limits.jobMs };
+      return (await worker.run(job)) as ReturnType<Known[Name]>;
     } finally {
       if (worker?.isUsable) this.rest(worker);
       this.endTurn(lane);

@@ -4,6 +4,7 @@ import { serveTasks } from '../../../src/worker/tasks.ts';
 
 export const TASKS = {
   pid: (_input: null) => process.pid,
+  variables: (_input: null) => Object.keys(process.env),
   refuse(message: string) {
     throw new ForgeError('invalid', message);
   },

@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { messageOf } from '../../../src/domain/errors.ts';
+import { Worker } from '../../../src/worker/worker.ts';
 import { Workers } from '../../../src/worker/workers.ts';
 import { scratchFolder } from '../../support/cleanup.ts';
 import { isAlive } from '../../support/processes.ts';
 import { until } from '../../support/wait.ts';
 import type { TASKS } from './tasks.ts';
 
-const workersWith = (limits = {}) =>
-  new Workers<typeof TASKS>(new URL('./tasks.ts', import.meta.url), limits);
+const ENTRY = new URL('./tasks.ts', import.meta.url);
+const workersWith = (limits = {}) => new Workers<typeof TASKS>(ENTRY, limits);
 
 describe('workers', () => {
   it('serve other lanes while one is stuck, and give up on a job whose turn does not come', async () => {
@@ -36,6 +38,25 @@ describe('workers', () => {
     writeFileSync(file, '');
     await stuck;
     assert.deepEqual(order, ['a', 'b', 'c', 'a', 'a']);
+  });
+
+  it("get none of the server's secrets in their environment", async () => {
+    process.env.PLANTED_TOKEN = 'planted';
+    const variables = workersWith().run('variables', null, '');
+    const names = await variables.finally(() => delete process.env.PLANTED_TOKEN);
+    assert.ok(!names.includes('PLANTED_TOKEN'));
+  });
+
+  it('do no job for a server of another version, and say what to do when their files have gone', async () => {
+    const job = { version: '0.0.0-earlier', task: 'pid', input: null, limitMs: 10_000 };
+    const worker = new Worker(ENTRY, 256);
+    await assert.rejects(
+      worker.run(job).finally(() => worker.dismiss()),
+      /Restart/,
+    );
+    const gone = new URL('./gone.js', import.meta.url);
+    await assert.rejects(new Workers<typeof TASKS>(gone).run('pid', null, ''), /Restart/);
+    assert.match(await import(gone.href).catch(messageOf), /Restart/);
   });
 
   it('end a job that takes too long or too much memory, and go on', async () => {
