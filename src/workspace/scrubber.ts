@@ -22,6 +22,8 @@ export function cluesOf(secret: string): string[] {
 
 /** Encoders seldom do, so most texts with escapes can still be judged by their clues. */
 export function escapesAlphanumerics(text: string): boolean {
+  // Far quicker than the pattern, and it settles most texts.
+  if (!text.includes('%') && !text.includes('\\u00')) return false;
   return /(?:%(?:25){0,8}|\\u00)(?:3\d|[46][1-9a-f]|[57][\da])/i.test(text);
 }
 
