@@ -17,8 +17,6 @@ export interface ApiToolParts {
   readonly isReplica: boolean;
 }
 
-const NEVER = new AbortController().signal;
-
 /** A tool file as something that the gateway can call. Its base URL comes from the config at each call. */
 export function apiTool(
   tool: HttpTool,
@@ -53,7 +51,7 @@ export function apiTool(
             api,
             secretNames,
             // Breaking off a write would not undo it, and would leave its result unknown.
-            signal: effect === 'read' ? signal : NEVER,
+            signal: effect === 'read' ? signal : undefined,
             select: response?.select,
             resultBytes: config.limits.resultBytes,
             redact: config.redact,

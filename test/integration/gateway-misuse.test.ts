@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { MAX_PENDING_BYTES_PER_KEY } from '../../src/inbox/limits.ts';
 import { MAX_EVENT_BACKLOG_BYTES } from '../../src/server/limits.ts';
 import { openShop, type Shop } from '../support/shop.ts';
+import { gate, until } from '../support/wait.ts';
 import { callOf, openSession } from '../unit/mcp/stage.ts';
 import { dialForTest, wireOf } from '../unit/mcp/wire.ts';
 
@@ -31,6 +32,17 @@ describe('an agent that misbehaves', () => {
     ]);
     await Promise.all([shop.collect(id, agent), shop.collect(id, agent)]);
     assert.deepEqual(shop.api.lines(), ['POST /v1/orders']);
+  });
+
+  it('makes the server print no warning with many writes under way', async () => {
+    await shop.configure({ risk: { create_order: 'LOW' } });
+    const answer = gate<object>();
+    shop.api.respond = () => answer.opened;
+    const calls = Array.from({ length: 12 }, () => shop.agent.call('create_order', { item: 'tea' }));
+    await until('every write to arrive', () => shop.api.requests.length === calls.length);
+    answer.open({});
+    await Promise.all(calls);
+    assert.doesNotMatch(shop.server.output(), /Warning/);
   });
 
   it('cannot keep a revoked key alive by holding a body back', async () => {
