@@ -4,8 +4,7 @@ import { callerSchema } from './caller.ts';
 import { jsonObjectSchema } from './json.ts';
 import { riskLevelSchema } from './risk.ts';
 
-export const approvalStatusSchema = z.enum(['PENDING', 'APPROVED', 'DENIED', 'EXPIRED', 'CANCELLED']);
-export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
+const approvalStatusSchema = z.enum(['PENDING', 'APPROVED', 'DENIED', 'EXPIRED', 'CANCELLED']);
 
 /** The parts of a promotion's `request`, for a client that lays them out. */
 export const promotionSchema = z.object({

@@ -13,7 +13,7 @@ export const diagnosticSchema = z.object({
 });
 export type Diagnostic = z.infer<typeof diagnosticSchema>;
 
-export const errorCodeSchema = z.enum([
+const errorCodeSchema = z.enum([
   'invalid',
   'unauthorized',
   'forbidden',

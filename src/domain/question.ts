@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-export const promptSchema = z.object({
+const promptSchema = z.object({
   question: z.string(),
   type: z.enum(['text', 'select', 'multi-select', 'confirm']),
   options: z.array(z.string()).optional(),

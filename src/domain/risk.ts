@@ -4,7 +4,7 @@ export const RISK_LEVELS = ['LOW', 'MEDIUM', 'HIGH', 'CRITICAL'] as const;
 export const riskLevelSchema = z.enum(RISK_LEVELS);
 export type RiskLevel = z.infer<typeof riskLevelSchema>;
 
-export const assessmentSchema = z.object({
+const assessmentSchema = z.object({
   level: riskLevelSchema,
   reasoning: z.string(),
   factors: z.array(z.string()),

@@ -16,7 +16,7 @@ export interface Item {
 }
 
 /** Who is named when no person decided. */
-export const FORGE = 'forge';
+const FORGE = 'forge';
 
 /** Things that wait for a person. Each is `PENDING`, then settled exactly once, by a person or by its deadline. */
 export class Tray<Value extends Item> {
