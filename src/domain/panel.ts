@@ -41,7 +41,7 @@ export const PANEL_OPERATIONS = [
 export type PanelOperation = (typeof PANEL_OPERATIONS)[number];
 
 /** What only an editor can do. */
-export const editorActionSchema = z.discriminatedUnion('type', [
+const editorActionSchema = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['connect', 'tryExample', 'manageTrust', 'showLog', 'readAgain']) }),
   z.object({ type: z.literal('setSecret'), name: z.string().optional() }),
   z.object({ type: z.literal('restart') }),
@@ -56,7 +56,7 @@ export const editorActionSchema = z.discriminatedUnion('type', [
 ]);
 export type EditorAction = z.infer<typeof editorActionSchema>;
 
-export const hostStateSchema = z.object({
+const hostStateSchema = z.object({
   /** `none` until the person has connected an API, and `restricted` until they trust the workspace. */
   server: z.discriminatedUnion('status', [
     z.object({ status: z.enum(['none', 'restricted', 'starting', 'ready']) }),
@@ -71,15 +71,15 @@ export const hostStateSchema = z.object({
 });
 export type HostState = z.infer<typeof hostStateSchema>;
 
-export const sectionSchema = z.enum(['needs', 'stage', 'coverage', 'activity', 'try']);
+const sectionSchema = z.enum(['needs', 'stage', 'coverage', 'activity', 'try']);
 export type SectionId = z.infer<typeof sectionSchema>;
 
 /** `item` is the id of an approval or a question in `needs`, a session in `stage`, and else a tool's name. */
-export const targetSchema = z.object({ section: sectionSchema, item: z.string().optional() });
+const targetSchema = z.object({ section: sectionSchema, item: z.string().optional() });
 export type Target = z.infer<typeof targetSchema>;
 
 /** What a host tells the panel unasked. `host` comes first. */
-export const pushSchema = z.discriminatedUnion('type', [
+const pushSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('host'), host: hostStateSchema }),
   z.object({ type: z.literal('event'), event: eventSchema }),
   z.object({ type: z.literal('reveal'), target: targetSchema }),

@@ -5,7 +5,7 @@ import { compareText } from '../../domain/text.ts';
 import type { ToolState } from '../../domain/tool.ts';
 import { matcherOf } from '../format.ts';
 
-export type RowState = ToolState | 'uncovered';
+type RowState = ToolState | 'uncovered';
 
 /** An operation with its tool, or a tool that no operation leads to, such as another MCP server's. */
 export interface Row {

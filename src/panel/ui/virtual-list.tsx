@@ -4,7 +4,7 @@ import { IconButton } from './controls.tsx';
 
 const SPARE_ROWS = 3;
 
-export interface RowAction {
+interface RowAction {
   readonly icon: string;
   readonly label: string;
   readonly run: () => void;
