@@ -83,7 +83,7 @@ export async function processesOf(panePid: number): Promise<ProcessInfo[]> {
 }
 
 /** A shell's line editor takes the terminal out of canonical mode, and puts it back to run a command. */
-async function isEditingLine(tty: string): Promise<boolean> {
+export async function isEditingLine(tty: string): Promise<boolean> {
   const reading = promisify(execFile)('stty', [HAS_PROC ? '-F' : '-f', tty, '-a']);
   return reading.then(
     ({ stdout }) => stdout.includes('-icanon'),

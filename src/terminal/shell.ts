@@ -89,6 +89,8 @@ export function readerOf(shell: string): '.' | 'source' | undefined {
   return /^(ba|da|a|k|mk|z)?sh$/.test(name) ? '.' : undefined;
 }
 
+export const hasLineEditor = (shell: string): boolean => /^(bash|zsh|fish)$/.test(basename(shell));
+
 /** The script for a run, and the word that makes the pane's shell read it. Other shells hand it to `sh`. */
 export function scriptFor(shell: string, run: Run): { reader: string; script: string } {
   const reader = readerOf(shell) ?? '/bin/sh';

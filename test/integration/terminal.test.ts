@@ -122,6 +122,20 @@ describe('terminals on tmux', () => {
     assert.equal((await terminal.run(pane, 'echo whole')).output, 'whole');
   });
 
+  it("neither interrupts nor answers a typed command that runs in the shell's own process", async function () {
+    const command = await needProgram(this, 'bash');
+    const typed = ['read line && echo "$line"', 'exec cat -u'];
+    const leftAlone = async (text: string) => {
+      const pane = await terminal.open({ command });
+      await terminal.call('send_input', { pane, text: `echo begun; ${text}` });
+      await terminal.shows(pane, /^begun$/m);
+      assert.match((await terminal.attempt('run', { pane, command: 'true' })).text, /still busy/, text);
+      await terminal.call('send_input', { pane, text: 'answer' });
+      await terminal.shows(pane, /^answer\nanswer$/m);
+    };
+    await Promise.all(typed.map(leftAlone));
+  });
+
   it('refuses a pane in which someone typed a command, and one of two runs at once', async () => {
     const pane = await terminal.open();
     const both = await Promise.all(

@@ -11,8 +11,8 @@ import {
 import { codeOfKey } from '../keys.ts';
 import { busyError } from '../layout.ts';
 import { SETTLE_MS, SHELL_START_MS } from '../limits.ts';
-import { hangUp, processesOf, shellWaits } from '../processes.ts';
-import { quote } from '../shell.ts';
+import { hangUp, isEditingLine, processesOf, shellWaits } from '../processes.ts';
+import { hasLineEditor, quote, readerOf } from '../shell.ts';
 import { tmuxFor } from './client.ts';
 import { openPane, tmuxSessionName } from './open.ts';
 import { statusFile } from './pane-process.ts';
@@ -32,6 +32,12 @@ function wordsOfKey(press: KeyPress): string[] {
 function howToAttach(pane: TmuxPane): string {
   const word = (text: string): string => (/^[\w/.-]+$/.test(text) ? text : quote(text));
   return `The user can watch and type with: tmux -S ${word(pane.socket)} attach -t ${word(tmuxSessionName(pane))}`;
+}
+
+/** A shell that waits may be at work all the same: in `read` or `wait`, or replaced by `exec`. */
+async function isAtPrompt({ program = '', shell, tty }: TmuxPane): Promise<boolean> {
+  if (hasLineEditor(program)) return isEditingLine(tty);
+  return readerOf(program) !== undefined || readerOf(shell) === undefined;
 }
 
 /** Panes in a tmux server of the workspace's own. They hold all the state, so they outlive Forge. */
@@ -59,14 +65,16 @@ export function tmuxBackend(stateDir: string, env: NodeJS.ProcessEnv): TerminalB
 
     async run(input, signal) {
       const isIdle = async (pane: TmuxPane): Promise<boolean> =>
-        !pane.busy && (!pane.touched || shellWaits(pane));
+        !pane.busy && (!pane.touched || ((await shellWaits(pane)) && isAtPrompt(pane)));
       const pane = await awaitPane(tmux, input.pane, isIdle, SETTLE_MS);
       if (pane.busy || claimed.has(pane.id)) throw busyError(pane);
       claimed.add(pane.id);
       try {
         // Only Ctrl-C drops the earlier lines of an unfinished command, as after an open quote or a final backslash.
-        if (pane.touched && (await shellWaits(pane)))
+        if (pane.touched && (await shellWaits(pane))) {
+          if (!(await isAtPrompt(pane))) throw busyError(pane);
           await tmux([leaveCopyMode(pane.target), ['send-keys', '-t', pane.target, 'C-c']]);
+        }
         return await runInPane(tmux, pane, input, signal);
       } finally {
         claimed.delete(pane.id);
