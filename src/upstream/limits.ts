@@ -12,6 +12,8 @@ export const MAX_WAITING_BYTES = 128 * MIB;
 export const SMALL_REPLY_BYTES = MIB / 2;
 /** Chunks and interim replies. Each costs time, however small it is. */
 export const MAX_REPLY_PIECES = 100_000;
+/** Every so many bytes allow one more piece, since an API may stream a long list row by row. */
+export const BYTES_PER_PIECE = 16;
 export const MAX_TOKEN_REPLY_BYTES = MIB;
 export const MAX_TOKEN_LENGTH = 32_768;
 export const MAX_REPLY_DEPTH = 500;

@@ -1,6 +1,12 @@
 import { ForgeError } from '../../domain/errors.ts';
 import { count } from '../../domain/text.ts';
-import { MAX_ARRIVING_BYTES, MAX_REPLY_PIECES, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
+import {
+  BYTES_PER_PIECE,
+  MAX_ARRIVING_BYTES,
+  MAX_REPLY_PIECES,
+  sizeText,
+  SMALL_REPLY_BYTES,
+} from '../limits.ts';
 
 /** Of the whole process, since its memory is what they share. */
 const large = new Set<Intake>();
@@ -32,14 +38,15 @@ export class Intake {
 
   add(piece: Buffer): void {
     if (this.size + piece.length > this.maxBytes) return this.drop(tooLarge(this.maxBytes));
-    if (++this.pieces > MAX_REPLY_PIECES) {
-      const message = `The reply came in more than ${count(MAX_REPLY_PIECES, 'piece')}, so it was dropped.`;
+    if (++this.pieces > MAX_REPLY_PIECES + this.size / BYTES_PER_PIECE) {
+      const message = `The reply came in more than ${count(MAX_REPLY_PIECES, 'tiny piece')}, so it was dropped.`;
       return this.drop(new ForgeError('too_large', message, ASK_FOR_LESS));
     }
+    const needsBlock = piece.length > this.free.length;
     if (this.size === 0) this.blocks = [piece];
     else this.append(piece);
     this.size += piece.length;
-    if (this.size > SMALL_REPLY_BYTES) this.makeRoom();
+    if (needsBlock && this.size > SMALL_REPLY_BYTES) this.makeRoom();
   }
 
   /** What has arrived. It still counts until `release`. */

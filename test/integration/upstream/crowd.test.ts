@@ -105,7 +105,7 @@ describe('a crowd of bad calls costs no good one', function () {
     ['drips', 'hasty_get_bad', drip, /timed out/],
     ['resets', 'get_bad', reset, /closed the connection/],
     ['never ends', 'get_bad', flood, /larger than 32 MiB|more than 256 MiB together/],
-    ['never ends, a byte at a time', 'get_bad', crumble, /more than 100,000 pieces/],
+    ['never ends, a byte at a time', 'get_bad', crumble, /more than 100,000 tiny pieces/],
     ['sends compression bombs', 'get_bad', () => gzipped(GZIP_BOMB), /larger than 32 MiB/],
     ['has a token endpoint that never ends', 'guarded_get_good', flood, /No token.*larger than 1 MiB/],
     ['has a token endpoint that sends bombs', 'guarded_get_good', () => gzipped(GZIP_BOMB), /No token/],

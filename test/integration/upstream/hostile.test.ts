@@ -1,9 +1,24 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { MAX_REPLY_PIECES } from '../../../src/upstream/limits.ts';
 import { recordingApi } from '../../support/api.ts';
 import { until } from '../../support/wait.ts';
 import { callerOf } from './caller.ts';
 import { drip, flood, GZIP_BOMB, gzipped, hang, reset } from './misbehaviour.ts';
+
+describe('an API that streams its rows one by one', () => {
+  it('is read to the end, however many they are', async () => {
+    const row = '{"id":1,"name":"Ada"}\n';
+    const rows = MAX_REPLY_PIECES + 1;
+    const api = await recordingApi((_request, response) => {
+      response.writeHead(200, { 'content-type': 'text/plain' }).flushHeaders();
+      response.socket!.write(`${row.length.toString(16)}\r\n${row}\r\n`.repeat(rows));
+      response.end();
+    });
+    const { outcome, text } = await callerOf(api.url).call();
+    assert.equal(outcome, 'ok', text);
+  });
+});
 
 describe('an API that misbehaves costs one call', () => {
   const cases = [
