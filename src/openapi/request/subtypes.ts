@@ -7,6 +7,7 @@ import type { Shape } from '../schema/shape.ts';
 import { listOf, objectOf } from '../values.ts';
 
 const childrenByDescription = new WeakMap<Description, Map<JsonObject, JsonObject[]>>();
+const propertiesByParent = new WeakMap<Shape, Map<string, unknown>>();
 
 /**
  * A schema with a `discriminator` stands for the schemas that extend it too. Its shape therefore
@@ -16,14 +17,28 @@ export function withSubtypes(schema: unknown, description: Description, reader: 
   const shape = reader.shapeOf(schema);
   const parent = description.references.resolveOrEmpty(schema);
   if (parent.discriminator === undefined || shape.unions.length > 0) return shape;
+  const added = [...propertiesOfFamily(parent, description, reader)];
+  const properties = added.map(([name, any]): [string, unknown] => [name, shape.properties.get(name) ?? any]);
+  return { ...shape, properties: new Map(properties) };
+}
+
+/** Kept, since many operations may take the same family of thousands. */
+function propertiesOfFamily(
+  parent: JsonObject,
+  description: Description,
+  reader: SchemaReader,
+): Map<string, unknown> {
+  const key = reader.shapeOf(parent);
+  const known = propertiesByParent.get(key);
+  if (known) return known;
   const children = childrenOf(description);
   const family = new Set([parent]);
   for (const member of family) for (const child of children.get(member) ?? []) family.add(child);
   const members = [...family].map((member) => reader.shapeOf(member));
   for (const { properties } of members) reader.spend(properties.size);
-  const added = [...propertiesOfBranches(members)];
-  const properties = added.map(([name, any]): [string, unknown] => [name, shape.properties.get(name) ?? any]);
-  return { ...shape, properties: new Map(properties) };
+  const properties = propertiesOfBranches(members);
+  propertiesByParent.set(key, properties);
+  return properties;
 }
 
 function childrenOf(description: Description): Map<JsonObject, JsonObject[]> {

@@ -183,11 +183,10 @@ export class SchemaWriter {
   }
 
   #writeEach(named: [string, unknown][], place: string): JsonObject {
+    for (const [name] of named) this.#bytes += name.length + 3;
+    if (this.isOverLimit) return {};
     return Object.fromEntries(
-      named.map(([name, schema]) => {
-        this.#bytes += name.length + 3;
-        return [name, this.#writeInner(schema, `${place}.${name}`)];
-      }),
+      named.map(([name, schema]) => [name, this.#writeInner(schema, `${place}.${name}`)]),
     );
   }
 
