@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
+import { systemCodeOf } from '../../../src/domain/errors.ts';
 
 /** URL-encoding, JSON, HTML and base64 each change some of these. */
 const AWKWARD = String.raw`+/&="\<?>~%`;
@@ -40,8 +41,13 @@ export class Haystack {
 
   addFiles(paths: string[]) {
     for (const path of paths) {
-      const bytes = readFileSync(path);
-      this.add(path, (path.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString('latin1'));
+      try {
+        const bytes = readFileSync(path);
+        this.add(path, (path.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString('latin1'));
+      } catch (error) {
+        // A running server may have renamed the file since it was listed.
+        if (systemCodeOf(error) !== 'ENOENT') throw error;
+      }
     }
   }
 
