@@ -1,6 +1,6 @@
 import type { Rig } from './rig.ts';
 
-interface Row {
+export interface Row {
   what: string;
   /** The product's own constant. */
   amount: number;

@@ -3,7 +3,9 @@ import fc from 'fast-check';
 import { cutJson, cutText } from '../../../src/upstream/cut.ts';
 import { evaluate, expressionProblem } from '../../../src/upstream/jmespath.ts';
 import { compactJson, readJson, writeJson } from '../../../src/upstream/json.ts';
+import { MAX_WAITING_BYTES } from '../../../src/upstream/limits.ts';
 import { shapeInLayout } from '../../../src/upstream/reply/shape.ts';
+import { Shaper } from '../../../src/upstream/reply/shaper.ts';
 import { fuzzing } from '../../support/fuzz.ts';
 
 const RUNS = fuzzing(100);
@@ -154,5 +156,12 @@ describe('JMESPath', () => {
     assert.match(expressionProblem('a[?lenght(b)]'), /no function lenght/);
     assert.match(expressionProblem('a.'.repeat(3000)), /longer than/);
     assert.throws(() => evaluate('sum(@)', 'text'), /expression failed/);
+  });
+});
+
+describe('replies that wait for a worker', () => {
+  it('are refused past their limit', async () => {
+    const shaper = new Shaper({ scrub: String, masked: () => [] }, 'export');
+    await assert.rejects(shaper.bytes(Buffer.allocUnsafe(MAX_WAITING_BYTES + 1)), /More than 128 MiB/);
   });
 });

@@ -1,0 +1,27 @@
+import { MAX_CONNECTIONS } from '../../../src/server/limits.ts';
+import { LIMITS } from '../../../src/server/mcp/limits.ts';
+import { MAX_WAITING_BYTES } from '../../../src/upstream/limits.ts';
+import { MAX_JOB_MS, MAX_QUEUE_MS, MAX_WORKER_HEAP_MB } from '../../../src/worker/limits.ts';
+import type { Row } from './limit.ts';
+
+/** The rows of docs/limits.md that take too long to reach in the built product. */
+export const FLOODS: Row[] = [
+  { what: 'Connections to one server', amount: MAX_CONNECTIONS, past: 'The new one is closed' },
+  { what: 'Open requests of one key', amount: LIMITS.requestsPerKey, past: 'HTTP 429' },
+  {
+    what: 'Their bodies and unread answers',
+    amount: LIMITS.heldBytesPerKey,
+    unit: 'bytes',
+    past: 'HTTP 429',
+  },
+  { what: 'New MCP sessions a minute, for each key', amount: LIMITS.newSessionsPerMinute, past: 'HTTP 429' },
+  { what: "A worker's time for one reply or check", amount: MAX_JOB_MS, unit: 'ms', past: 'The call fails' },
+  { what: 'Its heap', amount: MAX_WORKER_HEAP_MB * 2 ** 20, unit: 'bytes', past: 'The call fails' },
+  { what: 'The wait for a worker', amount: MAX_QUEUE_MS, unit: 'ms', past: 'The call fails' },
+  {
+    what: "One tool's replies that wait for a worker",
+    amount: MAX_WAITING_BYTES,
+    unit: 'bytes',
+    past: '`upstream_error`',
+  },
+];
