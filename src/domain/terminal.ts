@@ -30,7 +30,7 @@ export const directionSchema = z.enum(['right', 'down']);
 export type Direction = z.infer<typeof directionSchema>;
 
 /** `beside` is the pane to split, or any pane of the session that gets the window. */
-export const placementSchema = z.discriminatedUnion('kind', [
+const placementSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('session') }),
   z.object({ kind: z.literal('window'), beside: z.string() }),
   z.object({ kind: z.literal('split'), beside: z.string(), direction: directionSchema }),
@@ -68,7 +68,7 @@ export const NAMED_KEYS = [
 ] as const;
 
 /** `key` is one of `NAMED_KEYS`, or one printable ASCII character. */
-export const keyPressSchema = z.object({
+const keyPressSchema = z.object({
   key: z.string(),
   ctrl: z.boolean(),
   alt: z.boolean(),
@@ -77,7 +77,7 @@ export const keyPressSchema = z.object({
 export type KeyPress = z.infer<typeof keyPressSchema>;
 
 /** What a program wrote, escape sequences included, less `omitted` characters between `head` and `tail`. */
-export const rawOutputSchema = z.object({ head: z.string(), omitted: z.number(), tail: z.string() });
+const rawOutputSchema = z.object({ head: z.string(), omitted: z.number(), tail: z.string() });
 export type RawOutput = z.infer<typeof rawOutputSchema>;
 
 export const NO_OUTPUT: RawOutput = { head: '', omitted: 0, tail: '' };

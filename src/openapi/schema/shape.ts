@@ -23,7 +23,7 @@ export interface Shape {
   repairs: Repair[];
 }
 
-export interface Notes {
+interface Notes {
   title?: string;
   description?: string;
   default?: unknown;

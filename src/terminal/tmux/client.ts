@@ -8,7 +8,7 @@ import { MAX_TMUX_REPLY_BYTES, TMUX_TIMEOUT_MS } from '../limits.ts';
 const NO_SERVER =
   /no server running|error connecting to .*\(No such file|server exited|lost server|no current target/;
 
-export interface TmuxOptions {
+interface TmuxOptions {
   readonly input?: string;
   /** Where a new pane starts. tmux takes it from its client, whereas `-c` would expand `#{…}` in it. */
   readonly cwd?: string;
