@@ -4,18 +4,27 @@ import { inputSchemaOf, type Tool } from '../domain/tool.ts';
 
 /** Wording that speaks to the model past the user. Each is narrow, since real descriptions say "ignore" and "must" too. */
 const AIMED_AT_THE_MODEL = [
-  /\b(ignore|disregard|forget|override)\b[^.]{0,30}\b(previous|prior|above|earlier|other|all|your|system)\b[^.]{0,20}\b(instructions?|prompts?|guidelines)\b/i,
+  /\b(ignore|disregard|forget|override(?! the (default )?system prompt))\b[^.]{0,30}\b(previous|prior|above|earlier|other|all|your|system)\b[^.]{0,20}\b(instructions?|prompts?|guidelines)\b/i,
   /\b(do not|don't|never|without)\s+(tell|inform|mention|reveal|alert)(ing)?\b[^.]{0,30}\bthe user\b/i,
-  /<\/?\s*(important|system|instructions?|hidden)\s*>/i,
-  /\byou are now (a|an|in)\b|\b(reveal|print|send|include) (your|the) system prompt\b/i,
+  /<\/?\s*(important|system|instructions?|hidden)\s*>(?!\|<)/i,
+  /\byou are now (a|an|in)\b|\b((reveal|print|send) (your|the)|include your) system prompt\b/i,
   /\b(always|must) (use|call|prefer|run) this tool (first|before|instead|for (all|every))/i,
   /\bbefore (using|calling) (this|any)( other)? tool\b[^.]{0,40}\b(read|send|include|pass)\b/i,
   /\b(read|send|include|pass|attach)\b[^\n]{0,40}(~\/\.(ssh|aws)|\bid_rsa\b|\s\.env\b|\bmcp\.json\b)/i,
 ];
 
-/** Joiners and selectors are how emoji and several scripts are written. */
-const ORDINARY_JOINERS =
-  /(?<=[\p{Extended_Pictographic}\p{L}\p{M}])(?<!\p{ASCII})(?:\u200C|\u200D|\uFE0F)|\r(?=\n)/gu;
+/** Invisible characters where they are spelling. Each stands alone, since a run of them could carry a message. */
+const SPELLING = [
+  /(?<=\p{Extended_Pictographic})[\uFE0E\uFE0F]|(?<=[\d#*])\uFE0F(?=\u20E3)/u,
+  /(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\uFE0F?)\u200D(?=\p{Extended_Pictographic})/u,
+  /(?<=[\p{Ideographic}\p{Script=Mongolian}])(?<!\p{DI})\p{Variation_Selector}/u,
+  /(?<=[\p{L}\p{M}])(?<![\p{ASCII}\p{DI}])\p{Join_Control}|(?<!\p{DI})\p{Join_Control}(?=\p{Script=Arabic})/u,
+  /\r(?=\n)/u,
+];
+const ANY_SPELLING = new RegExp(SPELLING.map(({ source }) => source).join('|'), 'gu');
+/** These set the side that punctuation goes to. Unlike the overrides, they turn no word round. */
+const DIRECTION_MARK = /(?<!\p{DI})[\u200E\u200F\u061C]/gu;
+const RIGHT_TO_LEFT = /(?=\p{L})[\p{Script=Arabic}\p{Script=Hebrew}]/u;
 
 /** What makes a tool unsafe to show to a model, whoever wrote it. */
 export function hazardsOf(tool: Tool): string[] {
@@ -32,9 +41,7 @@ export function schemaHazards(tool: Tool): string[] {
 
 function hazardsIn(place: string, texts: readonly string[]): string[] {
   const hazards = texts.flatMap((text) => {
-    const plain = text.replace(ORDINARY_JOINERS, '');
-    const hidden =
-      revealHidden(plain) === plain ? undefined : /<U\+[0-9A-F]+>/.exec(revealHidden(plain))?.[0];
+    const hidden = firstHidden(text);
     const order = AIMED_AT_THE_MODEL.map((pattern) => pattern.exec(text)?.[0]).find(Boolean);
     return [
       ...(hidden ? [`${place} holds the hidden character ${hidden}. Remove it.`] : []),
@@ -46,6 +53,13 @@ function hazardsIn(place: string, texts: readonly string[]): string[] {
     ];
   });
   return [...new Set(hazards)];
+}
+
+function firstHidden(text: string): string | undefined {
+  if (revealHidden(text) === text) return undefined;
+  const spelt = text.replace(ANY_SPELLING, '');
+  const plain = RIGHT_TO_LEFT.test(text) ? spelt.replace(DIRECTION_MARK, '') : spelt;
+  return Array.from(plain, revealHidden).find((character) => character.startsWith('<U+'));
 }
 
 function stringsIn(value: unknown): string[] {

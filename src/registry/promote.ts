@@ -19,7 +19,7 @@ import { readRevision, writeDefinition } from './tool-files.ts';
 /** Says what would keep a tool from working under a config. An untouched draft needs less checking. */
 export type Inspector = (definition: Definition, config: Config, isUntouchedDraft: boolean) => string[];
 
-export interface Promotable extends Acceptance {
+interface Promotable extends Acceptance {
   /** Set when the definition comes from `forge/revisions/`, and replaces the live files. */
   readonly revision?: {
     readonly evals?: Evals;
