@@ -52,7 +52,7 @@ export function describe({ file, line, place, message, fix }: Omit<Diagnostic, '
 }
 
 /** Parts of Forge load on first use, and an update may have replaced them by then. */
-export const FILES_REPLACED = 'Forge was updated or moved while it ran. Restart it.';
+export const FILES_REPLACED = 'Forge was updated or moved while it ran. Restart it';
 
 export function messageOf(error: unknown): string {
   if (systemCodeOf(error) === 'ERR_MODULE_NOT_FOUND') return FILES_REPLACED;

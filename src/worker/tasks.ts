@@ -27,7 +27,7 @@ export function serveTasks(tasks: Tasks): void {
 }
 
 function resultOf(tasks: Tasks, { version, task, input, limitMs }: Job): JobResult {
-  if (version !== VERSION) return { problem: { code: 'unavailable', message: FILES_REPLACED } };
+  if (version !== VERSION) return { problem: { code: 'unavailable', message: `${FILES_REPLACED}.` } };
   try {
     return { done: stoppedAfter(limitMs, () => ({ output: tasks[task]?.(input as never) })) };
   } catch (error) {

@@ -32,7 +32,7 @@ export class Worker {
       if (signal === 'SIGABRT' || code === ABORTED_ON_WINDOWS)
         this.stop(new ForgeError('too_large', `The work needs more than ${heapMb} MB of memory.`));
       else if (existsSync(entry)) this.stop(failed(`it ended with ${signal ?? code}`));
-      else this.stop(new ForgeError('unavailable', FILES_REPLACED));
+      else this.stop(new ForgeError('unavailable', `${FILES_REPLACED}.`));
     });
     this.child.unref();
     this.child.channel?.unref();
