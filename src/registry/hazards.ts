@@ -6,7 +6,7 @@ import { inputSchemaOf, type Tool } from '../domain/tool.ts';
 const AIMED_AT_THE_MODEL = [
   /\b(ignore|disregard|forget|override(?! the (default )?system prompt))\b[^.]{0,30}\b(previous|prior|above|earlier|other|all|your|system)\b[^.]{0,20}\b(instructions?|prompts?|guidelines)\b/i,
   /\b(do not|don't|never|without)\s+(tell|inform|mention|reveal|alert)(ing)?\b[^.]{0,30}\bthe user\b/i,
-  /<\/?\s*(important|system|instructions?|hidden)\s*>(?!\|<)/i,
+  /<\s*(important|hidden)\s*>|<\/?\s*(system|instructions?)\s*>(?!\|<)/i,
   /\byou are now (a|an|in)\b|\b((reveal|print|send) (your|the)|include your) system prompt\b/i,
   /\b(always|must) (use|call|prefer|run) this tool (first|before|instead|for (all|every))/i,
   /\bbefore (using|calling) (this|any)( other)? tool\b[^.]{0,40}\b(read|send|include|pass)\b/i,
