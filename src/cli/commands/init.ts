@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Argument, Option } from 'commander';
 import type { Output } from '../../domain/control/operations.ts';
@@ -42,8 +42,12 @@ export const init = defineCommand<{ baseUrl?: string; api?: string }>({
 function keepEnvFileOutOfGit(root: string): string[] {
   const rules = path.join(root, '.gitignore');
   try {
+    const text = readText(rules) ?? '';
+    // As Windows PowerShell writes it.
+    if (text && readFileSync(rules).includes(0))
+      throw new Error('git cannot read .gitignore, which is in UTF-16. Save it as UTF-8.');
     if (isGitIgnored(root, path.join(root, ENV_FILE))) return [];
-    const gap = /[^\n]$/.test(readText(rules) ?? '') ? '\n' : '';
+    const gap = /[^\n]$/.test(text) ? '\n' : '';
     appendFileSync(rules, `${gap}${ENV_FILE}\n`);
     return [done(`Added ${ENV_FILE} to .gitignore.`)];
   } catch (error) {
