@@ -74,7 +74,7 @@ export const apiSchema = z.strictObject({
 export type ApiConfig = z.infer<typeof apiSchema>;
 
 const serverTimeout = z.int().positive().max(3_600_000).default(60_000);
-export const mcpServerSchema = z.union([
+const mcpServerSchema = z.union([
   z.strictObject({
     command: z.string().min(1),
     args: z.array(z.string()).default([]),

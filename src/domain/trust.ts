@@ -5,7 +5,7 @@ import { verifierSchema } from './verifier.ts';
 
 const acceptance = { acceptedAt: z.string(), acceptedBy: z.string() };
 
-export const acceptedVersionSchema = z.object({
+const acceptedVersionSchema = z.object({
   ...acceptance,
   fingerprint: z.string(),
   tool: toolSchema,

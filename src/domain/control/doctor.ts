@@ -12,10 +12,10 @@ export const SUBJECTS = {
 } as const;
 
 /** What a person can do about a finding. An editor offers each as a button. */
-export const remedySchema = z.enum(['connect', 'open', 'trust', 'secret', 'baseUrl', 'auth', 'restart']);
+const remedySchema = z.enum(['connect', 'open', 'trust', 'secret', 'baseUrl', 'auth', 'restart']);
 export type Remedy = z.infer<typeof remedySchema>;
 
-export const findingSchema = diagnosticSchema.omit({ severity: true }).extend({
+const findingSchema = diagnosticSchema.omit({ severity: true }).extend({
   subject: z.enum(['config', 'trust', 'secrets', 'api', 'port', 'store']),
   status: z.enum(['ok', 'warning', 'error', 'skipped']),
   remedies: z.array(remedySchema).optional(),

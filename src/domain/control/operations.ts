@@ -30,7 +30,7 @@ export function isOperationName(name: string): name is OperationName {
   return Object.hasOwn(operations, name);
 }
 
-export const progressSchema = z.object({
+const progressSchema = z.object({
   message: z.string(),
   done: z.number().optional(),
   total: z.number().optional(),

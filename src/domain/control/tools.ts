@@ -12,7 +12,7 @@ const names = z.array(z.string());
 const refusals = z.array(z.object({ name: z.string(), reason: z.string() }));
 const invocation = z.object({ name: z.string(), arguments: jsonObjectSchema.default({}) });
 
-export const toolSummarySchema = z.object({
+const toolSummarySchema = z.object({
   name: z.string(),
   state: toolStateSchema,
   /** The API's name, or the MCP server's. */
