@@ -90,6 +90,22 @@ describe('what a person decides in the editor', () => {
       assert.deepEqual(workspace.readJson(LIST_NOTES), accepted);
     });
 
+    it('shares one diff with the others, which are restored together only after a question', async () => {
+      const files = [LIST_NOTES, 'forge/tools/add_note.json'];
+      const accepted = files.map((file) => workspace.readJson(file));
+      for (const file of files) workspace.edit(file, (tool) => (tool.description = `Edited ${file}`));
+      await window.palette('Forge: Review Changed Tools and Settings');
+      await (await window.quickInput('Review which change?')).pick('All 2 changes');
+      assert.match(await until('the diff', window.activeText), /Edited .*add_note[^]*Edited .*list_notes/);
+      await window.page.locator('.editor-actions').getByRole('button', { name: 'Restore' }).click();
+      await (await window.dialog('Restore add_note and list_notes?')).click('Restore');
+      await window.notification('Restored add_note and list_notes');
+      assert.deepEqual(
+        files.map((file) => workspace.readJson(file)),
+        accepted,
+      );
+    });
+
     it('is trusted only as it was shown', async () => {
       workspace.edit(LIST_NOTES, (tool) => (tool.description = 'What was shown.'));
       await click('list_notes has changed', 'Show Changes');

@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { dirname, posix } from 'node:path';
 import * as vscode from 'vscode';
 import { describeExposure, nameChanges, summarizeChanges } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
@@ -75,10 +75,14 @@ export async function restore(reviewed: Reviewed, documents: Documents<Reviewed>
   const changes = reviewed.changes.filter(canRestore);
   if (changes.length === 0)
     throw new ForgeError('invalid', 'No accepted version of this file can be put back.');
-  const kept: string[] = [];
-  for (const { id } of changes) kept.push((await reviewed.folder.call('restore', { id })).keptAt);
+  const isMany = changes.length > 1;
+  const detail = 'The accepted versions replace the files. Forge keeps a copy of each edit.';
+  if (isMany && !(await confirm(`Restore ${nameChanges(changes)}?`, detail, 'Restore'))) return;
+  let keptAt = '';
+  for (const { id } of changes) ({ keptAt } = await reviewed.folder.call('restore', { id }));
   await closeDiffs({ ...reviewed, changes }, documents);
-  notify('info', `Restored ${nameChanges(changes)}. What it replaced is kept at ${kept.join(', ')}`);
+  const place = isMany ? dirname(keptAt) : keptAt;
+  notify('info', `Restored ${nameChanges(changes)}. What it replaced is kept at ${place}`);
 }
 
 const canTrust = ({ problem }: Change): boolean => problem === undefined;
@@ -118,10 +122,11 @@ async function openDiff(reviewed: Reviewed, documents: Documents<Reviewed>): Pro
     );
 }
 
+/** A diff that holds any of these is out of date, and could be decided no more. */
 function closeDiffs(done: Reviewed, documents: Documents<Reviewed>): Promise<void> {
   const files = new Set(done.changes.map(({ file }) => file));
   return documents.close(
-    ({ folder, changes }) => folder === done.folder && changes.every(({ file }) => files.has(file)),
+    ({ folder, changes }) => folder === done.folder && changes.some(({ file }) => files.has(file)),
   );
 }
 
