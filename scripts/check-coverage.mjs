@@ -1,4 +1,5 @@
-// After `NODE_V8_COVERAGE=coverage/v8 npm test`: prints each folder's line coverage, and fails if a guarded one has too little.
+// After `FORGE_TEST_COVERAGE=coverage/v8 npm test`: prints the guarded folders' line coverage, and fails if one has too little.
+// After `NODE_V8_COVERAGE=$PWD/coverage/v8 npm test`, which measures every test, `--all` adds the other folders.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { lineCoverage } from './line-coverage.mjs';
@@ -12,6 +13,7 @@ const folders = new Map(GUARDED.map((name) => [name, { covered: 0, total: 0 }]))
 const missed = [];
 for (const [file, lines] of lineCoverage(root, join(root, 'coverage/v8'))) {
   const name = relative(join(root, 'src'), file).split(sep)[0];
+  if (!GUARDED.includes(name) && !process.argv.includes('--all')) continue;
   if (!folders.has(name)) folders.set(name, { covered: 0, total: 0 });
   const folder = folders.get(name);
   for (const [index, text] of readFileSync(file, 'utf8').split('\n').entries()) {

@@ -31,7 +31,8 @@ function needsInstall() {
 export function prepare() {
   if (needsInstall()) {
     console.error('Installing dependencies…');
-    const flags = ['--include=dev', '--no-audit', '--no-fund', '--loglevel=error'];
+    // Of the install scripts only Forge's own is needed, and that is the build below.
+    const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
     run('npm', ['ci', ...flags], { shell: process.platform === 'win32' });
   }
   run(process.execPath, ['esbuild.mjs']);

@@ -5,13 +5,15 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } 
 import { tmpdir } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { prepare, root } from './prepare.mjs';
+import { batchesOf } from './test-batches.mjs';
 
 // The folders below test/editor/ hold what runs inside the editor, which its top-level tests load.
 const STAGES = [
-  { name: 'unit', recursive: true },
-  { name: 'integration', recursive: true, lanes: 2, batches: 16 },
   { name: 'editor', recursive: false },
+  { name: 'unit', recursive: true },
+  { name: 'integration', recursive: true },
 ];
+const LANES = 2;
 
 const folderOf = (stage) => join(root, 'test', stage.name);
 
@@ -36,13 +38,15 @@ function select(word) {
 }
 
 /** With `isQuiet`, its output is returned instead of shown, so that two lanes do not mix theirs. */
-async function runMocha(files, options, isQuiet) {
+async function runMocha({ files, isMeasured }, options, isQuiet) {
   const scratch = mkdtempSync(join(tmpdir(), 'forge-tally-'));
   const tally = join(scratch, 'tally.json');
   const reporter = ['--reporter', './scripts/tally-reporter.mjs', '--reporter-option', `file=${tally}`];
   const strictness = process.env.CI ? ['--forbid-pending'] : [];
   const args = ['node_modules/mocha/bin/mocha.js', ...reporter, ...strictness, ...options, ...files];
-  const child = spawn(process.execPath, args, { cwd: root, stdio: isQuiet ? 'pipe' : 'inherit' });
+  const coverage = isMeasured && process.env.FORGE_TEST_COVERAGE;
+  const env = coverage ? { ...process.env, NODE_V8_COVERAGE: resolve(coverage) } : process.env;
+  const child = spawn(process.execPath, args, { cwd: root, env, stdio: isQuiet ? 'pipe' : 'inherit' });
   const output = [];
   for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk) => output.push(chunk));
   const [status] = await once(child, 'close');
@@ -59,27 +63,21 @@ async function runMocha(files, options, isQuiet) {
 const args = process.argv.slice(2);
 const firstOption = args.findIndex((arg) => arg.startsWith('-'));
 const words = firstOption === -1 ? args : args.slice(0, firstOption);
-const chosen = words.length > 0 ? new Set(words.flatMap(select)) : undefined;
+const chosen = words.length > 0 ? words.flatMap(select) : STAGES.flatMap(filesOf);
+const batches = batchesOf([...new Set(chosen)]);
+const isQuiet = batches.length > 1;
+const total = { passed: 0, failed: 0, skipped: 0 };
+
+/** A lane takes the next batch when it is free. */
+async function runLane() {
+  for (let batch = batches.shift(); batch; batch = batches.shift()) {
+    const { output, ...counts } = await runMocha(batch, args.slice(words.length), isQuiet);
+    process.stdout.write(Buffer.concat(output));
+    for (const kind of Object.keys(total)) total[kind] += counts[kind];
+  }
+}
 
 prepare();
-const total = { passed: 0, failed: 0, skipped: 0 };
-for (const stage of STAGES) {
-  const files = filesOf(stage).filter((file) => chosen?.has(file) ?? true);
-  if (files.length === 0) continue;
-  console.log(`\n== ${stage.name} tests`);
-  // A lane takes the next batch when it is free, so that the lanes end together.
-  const count = Math.min(stage.batches ?? 1, files.length);
-  const batches = Array.from({ length: count }, (_, batch) =>
-    files.filter((_file, index) => index % count === batch),
-  );
-  const runLane = async () => {
-    for (let batch = batches.shift(); batch; batch = batches.shift()) {
-      const { output, ...counts } = await runMocha(batch, args.slice(words.length), count > 1);
-      process.stdout.write(Buffer.concat(output));
-      for (const kind of Object.keys(total)) total[kind] += counts[kind];
-    }
-  };
-  await Promise.all(Array.from({ length: stage.lanes ?? 1 }, runLane));
-}
+await Promise.all(Array.from({ length: LANES }, runLane));
 console.log(`${total.passed} passed, ${total.failed} failed, ${total.skipped} skipped`);
 process.exitCode = total.failed === 0 && total.passed + total.skipped > 0 ? 0 : 1;
