@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { MAX_CONTROL_BODY_BYTES } from '../../src/server/limits.ts';
 import { openShop, type Shop } from '../support/shop.ts';
 import { ADMIN_KEY, AGENT_KEY, PROJECT_ROOT, scratchWorkspace } from '../support/workspace.ts';
 
@@ -79,6 +82,20 @@ describe("the server's routes", () => {
   it('refuse a key that is nearly right, before they read the body', async () => {
     for (const key of [AGENT_KEY.slice(0, -1), `${AGENT_KEY}x`, AGENT_KEY.toUpperCase(), ADMIN_KEY]) {
       assert.equal((await shop.server.http('POST', '/mcp', { key, body: '{ not json' })).status, 401);
+    }
+  });
+
+  it('tell why they refuse a large body to a client that reads only once it has sent all', async () => {
+    const body = Buffer.alloc(MAX_CONTROL_BODY_BYTES + 1, ' ');
+    for (const [route, key, status] of [
+      ['/api/control/call', ADMIN_KEY, 413],
+      ['/mcp', 'wrong', 401],
+    ]) {
+      const socket = connect(shop.server.port, '127.0.0.1');
+      const headers = ['Host: 127.0.0.1', `Authorization: Bearer ${key}`, `Content-Length: ${body.length}`];
+      socket.write([`POST ${route} HTTP/1.1`, ...headers, '', ''].join('\r\n'));
+      await new Promise((resolve, reject) => socket.on('error', reject).write(body, resolve));
+      assert.match(await text(socket), new RegExp(`^HTTP/1.1 ${status} [^]*"problem"`));
     }
   });
 

@@ -17,20 +17,33 @@ const STATUSES: Record<ErrorCode, number> = {
 };
 
 export const NO_SNIFFING = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
+const JSON_HEADERS = { ...NO_SNIFFING, 'content-type': 'application/json' };
+const LINGER_MS = 5000;
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  response
-    .writeHead(status, { ...NO_SNIFFING, 'content-type': 'application/json' })
-    .end(JSON.stringify(body));
+  response.writeHead(status, JSON_HEADERS).end(JSON.stringify(body));
 }
 
 export function sendError(response: ServerResponse, error: unknown): void {
   if (response.headersSent) return void response.destroy();
   const problem = problemOf(error);
   if (problem.code === 'unauthorized') response.setHeader('www-authenticate', 'Bearer');
-  // The rest of a refused body is not worth reading.
-  if (!response.req.complete) response.setHeader('connection', 'close');
-  sendJson(response, STATUSES[problem.code], { error: describe(problem), problem });
+  const send = response.req.complete ? sendJson : sendJsonAndClose;
+  send(response, STATUSES[problem.code], { error: describe(problem), problem });
+}
+
+/** Closing under a client that is still sending would reset it before it read the answer, so the rest is dropped first. */
+function sendJsonAndClose(response: ServerResponse, status: number, body: unknown): void {
+  const bytes = Buffer.from(JSON.stringify(body));
+  response
+    .writeHead(status, { ...JSON_HEADERS, 'content-length': bytes.length, connection: 'close' })
+    .write(bytes);
+  const close = (): void => {
+    clearTimeout(timer);
+    response.end();
+  };
+  const timer = setTimeout(close, LINGER_MS).unref();
+  response.req.once('close', close).resume();
 }
 
 export async function readBody(request: IncomingMessage, maxBytes: number): Promise<string> {
