@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import { root } from './prepare.mjs';
 
 /**
- * Each of these is one batch. The long ones start early, so that the lanes end together, and the editor's tests share
- * one editor. Measuring coverage slows a test by an eighth, so it is kept to the tests aimed at the guarded folders.
+ * Each of these is one batch. The long ones start early, so that the lanes end together.
+ * Measuring coverage slows a test by an eighth, so it is kept to the tests aimed at the guarded folders.
  */
 const FIRST = [
-  { path: 'editor' },
   { path: 'unit', isMeasured: true },
   { path: 'integration/store', isMeasured: true },
   { path: 'integration/docs' },
@@ -16,7 +15,7 @@ const FIRST = [
   { path: 'integration/limits' },
 ];
 /** A process takes some seconds to load what tests share, so the rest go several to a batch. */
-const FILES_PER_BATCH = 6;
+const FILES_PER_BATCH = 8;
 
 export function batchesOf(files) {
   const first = FIRST.map(({ path, isMeasured = false }) => ({

@@ -9,9 +9,9 @@ import { batchesOf } from './test-batches.mjs';
 
 // The folders below test/editor/ hold what runs inside the editor, which its top-level tests load.
 const STAGES = [
-  { name: 'editor', recursive: false },
   { name: 'unit', recursive: true },
   { name: 'integration', recursive: true },
+  { name: 'editor', recursive: false },
 ];
 const LANES = 2;
 
@@ -63,21 +63,26 @@ async function runMocha({ files, isMeasured }, options, isQuiet) {
 const args = process.argv.slice(2);
 const firstOption = args.findIndex((arg) => arg.startsWith('-'));
 const words = firstOption === -1 ? args : args.slice(0, firstOption);
-const chosen = words.length > 0 ? words.flatMap(select) : STAGES.flatMap(filesOf);
-const batches = batchesOf([...new Set(chosen)]);
-const isQuiet = batches.length > 1;
+const chosen = [...new Set(words.length > 0 ? words.flatMap(select) : STAGES.flatMap(filesOf))];
 const total = { passed: 0, failed: 0, skipped: 0 };
 
 /** A lane takes the next batch when it is free. */
-async function runLane() {
-  for (let batch = batches.shift(); batch; batch = batches.shift()) {
-    const { output, ...counts } = await runMocha(batch, args.slice(words.length), isQuiet);
-    process.stdout.write(Buffer.concat(output));
-    for (const kind of Object.keys(total)) total[kind] += counts[kind];
-  }
+async function runInLanes(batches) {
+  const isQuiet = batches.length > 1;
+  const runLane = async () => {
+    for (let batch = batches.shift(); batch; batch = batches.shift()) {
+      const { output, ...counts } = await runMocha(batch, args.slice(words.length), isQuiet);
+      process.stdout.write(Buffer.concat(output));
+      for (const kind of Object.keys(total)) total[kind] += counts[kind];
+    }
+  };
+  await Promise.all(Array.from({ length: LANES }, runLane));
 }
 
 prepare();
-await Promise.all(Array.from({ length: LANES }, runLane));
+const inEditor = chosen.filter((file) => file.startsWith(join(root, 'test', 'editor')));
+await runInLanes(batchesOf(chosen.filter((file) => !inEditor.includes(file))));
+// These share one editor, which keeps two cores busy by itself.
+if (inEditor.length > 0) await runInLanes([{ files: inEditor }]);
 console.log(`${total.passed} passed, ${total.failed} failed, ${total.skipped} skipped`);
 process.exitCode = total.failed === 0 && total.passed + total.skipped > 0 ? 0 : 1;

@@ -1,15 +1,18 @@
 import type { Page } from 'playwright-core';
 import { largeWorkspace } from '../../test/integration/panel/large-workspace.ts';
-import { launchBrowser, openPanel } from '../../test/integration/panel/page.ts';
+import { openPanel } from '../../test/integration/panel/page.ts';
+import { launchChromium } from '../../test/support/browser.ts';
+import { defer } from '../../test/support/cleanup.ts';
 import { findProgram } from '../../test/support/programs.ts';
 import { amount, inRounds, median, medians, times, type Figure } from '../rig/figures.ts';
 
 const ROUNDS = 7;
 
 export async function measure(): Promise<Figure[]> {
-  const chromium = findProgram('chromium');
+  const chromium = findProgram('chromium') ?? findProgram('chromium-headless-shell');
   if (!chromium) throw new Error('This row needs chromium.');
-  const browser = await launchBrowser(chromium);
+  const browser = await launchChromium(chromium, { isMeasured: true });
+  defer(() => browser.close());
 
   async function contender(size?: Parameters<typeof largeWorkspace>[0]) {
     const server = await (await largeWorkspace(size)).serve();

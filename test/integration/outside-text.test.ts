@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { chromium } from 'playwright-core';
+import { openBrowser } from '../support/browser.ts';
 import { openApi, recordingApi } from '../support/api.ts';
-import { defer } from '../support/cleanup.ts';
 import { openAiServer } from '../support/openai.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { execute } from '../support/processes.ts';
@@ -172,7 +171,7 @@ describe('outside text with markup, escape sequences, direction marks and line b
   });
 
   it("stays text in the panel, on a team's page", async function () {
-    const executablePath = await needProgram(this, 'chromium');
+    const browser = await openBrowser(this);
     const FORGE_DATABASE_URL = await (await startPostgres(this)).createDatabase();
     const machine = scratchWorkspace(
       { 'store.jsonl': await stage.workspace.run('store', 'export') },
@@ -180,9 +179,6 @@ describe('outside text with markup, escape sequences, direction marks and line b
     );
     await machine.run('store', 'import', 'store.jsonl');
     const replica = await machine.serve();
-    const loopbackOnly = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1';
-    const browser = await chromium.launch({ executablePath, args: ['--no-sandbox', loopbackOnly] });
-    defer(() => browser.close());
     const page = await browser.newPage({ viewport: { width: 1200, height: 3000 } });
     await page.goto(`${replica.url}/ui`);
     await page.getByLabel('Key').fill(ADMIN_KEY);

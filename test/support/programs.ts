@@ -22,7 +22,7 @@ interface Program {
 
 const PROGRAMS = {
   bash: { install: debian('bash') },
-  chromium: { install: debian('chromium') },
+  chromium: { install: debian('chromium-headless-shell') },
   dash: { install: debian('dash') },
   fish: { install: debian('fish') },
   git: { install: debian('git') },

@@ -4,9 +4,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
+import { launchChromium, needChromium } from '../../support/browser.ts';
 import { execute } from '../../support/processes.ts';
-import { needProgram } from '../../support/programs.ts';
 import { ADMIN_KEY, AGENT_KEY } from '../../support/server.ts';
 import { until } from '../../support/wait.ts';
 import { LINK_VARIABLE } from '../driver/link.ts';
@@ -17,7 +16,13 @@ export const START_TIMEOUT_MS = 120_000;
 
 const SERVE_FLAGS =
   '--bind-addr 127.0.0.1:0 --auth none --disable-telemetry --disable-update-check --disable-proxy';
-const BROWSER_FLAGS = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--disable-gpu'];
+/** Forge meets none of these, and each window's start would carry their large manifests six times. */
+const SKIPPED_BUILT_INS = [
+  'ms-vscode.js-debug',
+  'vscode.git',
+  'vscode.github',
+  'vscode.typescript-language-features',
+];
 
 const SETTINGS = {
   'security.workspace.trust.enabled': false,
@@ -39,7 +44,7 @@ let shared: Promise<Editor> | undefined;
 
 /** The one editor of this test run, with Forge and the driver installed. It starts on first use. */
 export async function sharedEditor(context: Mocha.Context) {
-  const browserPath = await needProgram(context, 'chromium');
+  const browserPath = await needChromium(context);
   const codeServer = await needCodeServer(context);
   return (shared ??= start(codeServer, browserPath));
 }
@@ -76,6 +81,7 @@ async function start({ node, entry }: CodeServer, executablePath: string) {
     HISTFILE: '/dev/null',
     HOME: home,
     EXTENSIONS_GALLERY: '{}',
+    VSCODE_SKIP_BUILTIN_EXTENSIONS: SKIPPED_BUILT_INS.join(','),
     FORGE_HOME: forgeHome,
     FORGE_MCP_KEY: AGENT_KEY,
     FORGE_ADMIN_KEY: ADMIN_KEY,
@@ -98,7 +104,7 @@ async function start({ node, entry }: CodeServer, executablePath: string) {
   const links = createServer().listen(linkPath);
   const [url, browser] = await Promise.all([
     until('the editor to listen', listening, START_TIMEOUT_MS),
-    chromium.launch({ executablePath, args: BROWSER_FLAGS }),
+    launchChromium(executablePath),
   ]);
 
   return {

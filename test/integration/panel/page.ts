@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createServer, request as forward } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { chromium, type Browser } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { defer } from '../../support/cleanup.ts';
 import { panelIn } from '../../support/panel.ts';
 import { ADMIN_KEY } from '../../support/server.ts';
@@ -20,15 +20,6 @@ const TYPES: Record<string, string> = {
 const pageFor = (role: string) => `<!doctype html><html lang="en"><meta charset="utf-8"><title>Forge</title>
 <link rel="stylesheet" href="/panel-theme.css"><link rel="stylesheet" href="/panel.css">
 <div id="forge" data-api="/api" data-role="${role}" data-workspace="true"></div><script src="/panel.js"></script>`;
-
-export async function launchBrowser(executablePath: string) {
-  const browser = await chromium.launch({
-    executablePath,
-    args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--disable-gpu'],
-  });
-  defer(() => browser.close());
-  return browser;
-}
 
 /** The built panel in a page on loopback, whose link reaches a real server with the admin key added on the way. */
 export async function openPanel(

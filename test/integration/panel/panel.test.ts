@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import type { Browser } from 'playwright-core';
 import { GAP_MS } from '../../../src/panel/limits.ts';
-import { needProgram } from '../../support/programs.ts';
+import { openBrowser } from '../../support/browser.ts';
 import { openShop, SHOP_DESCRIPTION, toolFile, type Shop } from '../../support/shop.ts';
 import { until } from '../../support/wait.ts';
 import { openWorkshop } from '../workshop-fixture.ts';
 import { largeWorkspace } from './large-workspace.ts';
-import { launchBrowser, openPanel } from './page.ts';
+import { openPanel } from './page.ts';
 
 describe('the panel in a browser', () => {
   let browser: Browser;
@@ -21,7 +21,7 @@ describe('the panel in a browser', () => {
   };
 
   before(async function () {
-    browser = await launchBrowser(await needProgram(this, 'chromium'));
+    browser = await openBrowser(this);
     shop = await openShop({ risk: { delete_order: 'CRITICAL' }, approvals: { holdSeconds: 55 } });
   });
   beforeEach(async () => {

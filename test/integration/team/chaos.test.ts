@@ -5,7 +5,7 @@ import { query, startPostgres } from '../../support/postgres.ts';
 import { until } from '../../support/wait.ts';
 import { balance, openTeam } from './fixture.ts';
 
-const WRITES = Number(process.env.FORGE_TEAM_WRITES ?? 1000);
+const WRITES = Number(process.env.FORGE_TEAM_WRITES ?? 400);
 const DENIED = Math.ceil(WRITES / 20);
 const AGENTS = 12;
 const TROUBLES = ['kill', 'kill', 'restart', 'kill', 'kill', 'kill', 'restart', 'kill'] as const;

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { chromium, type Browser, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
+import { openBrowser } from '../../support/browser.ts';
 import { recordingApi } from '../../support/api.ts';
 import { defer } from '../../support/cleanup.ts';
 import type { Agent } from '../../support/mcp.ts';
 import { startPostgres } from '../../support/postgres.ts';
-import { needProgram } from '../../support/programs.ts';
 import { until } from '../../support/wait.ts';
 import { PROJECT_ROOT } from '../../support/workspace.ts';
 import { balance, openTeam, type Team } from './fixture.ts';
@@ -17,13 +17,10 @@ describe('/ui, on two replicas behind nginx', () => {
   let agent: Agent;
 
   before(async function () {
-    const executablePath = await needProgram(this, 'chromium');
+    browser = await openBrowser(this);
     team = await openTeam(await startPostgres(this), { replicas: 2 });
     gateway = await balance(this, team.replicas);
     agent = await gateway.connect({ key: await team.key('ada-agent', { owner: 'ada' }) });
-    const loopbackOnly = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1';
-    browser = await chromium.launch({ executablePath, args: ['--no-sandbox', loopbackOnly] });
-    defer(() => browser.close());
   });
   afterEach(async () => {
     for (const { id } of await gateway.approvals()) await gateway.control('approvals.deny', { id });
