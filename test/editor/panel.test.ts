@@ -204,7 +204,7 @@ describe('the sidebar in the editor', () => {
     await call;
   });
 
-  it('keeps two windows in step, of which one has another folder too', async function () {
+  it('keeps two windows in step, of which one has another folder too @long', async function () {
     const second = await openWindow(this, [scratchWorkspace({ 'forge.config.json': {} }), workspace]);
     const other = panelIn(await second.view('forge.panel'));
     const call = agent.call('add_note', { text: 'Either window' });

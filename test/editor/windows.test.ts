@@ -12,7 +12,7 @@ const activate = (window: EditorWindow) =>
   window.evaluate((vscode) => vscode.extensions.getExtension('forge.forge-mcp')!.activate());
 
 describe('windows and folders', () => {
-  it('two windows share one server, which ends after the last of them', async function () {
+  it('two windows share one server, which ends after the last of them @long', async function () {
     const { api, workspace } = await notesWorkspace();
     const first = await openWindow(this, workspace);
     const server = await serverOf(workspace);
@@ -87,6 +87,23 @@ describe('windows and folders', () => {
     await window.notification('No call waits');
     assert.deepEqual(workspace.stateFiles(), []);
 
+    // The editor's own watcher starts some time after its window, and misses what is written before.
+    let probes = 0;
+    await until(
+      'the editor to watch its folder',
+      () => {
+        workspace.write(`probe-${++probes}`, '');
+        const shown = window.page
+          .locator('.explorer-folders-view')
+          .getByText(/^probe-/)
+          .first();
+        return shown.waitFor({ timeout: 1000 }).then(
+          () => true,
+          () => false,
+        );
+      },
+      60_000,
+    );
     workspace.write('forge.config.json', { api: { spec: 'openapi.json', baseUrl: 'http://127.0.0.1:9' } });
     await serverOf(workspace);
     const reply = await window.chat('@forge /scan');

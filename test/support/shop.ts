@@ -149,7 +149,7 @@ const STORES = (process.env.FORGE_TEST_STORES ?? 'embedded,postgres').split(',')
 /** A `describe` for each store under test. Its `open` makes shops on that store. */
 export function describeOnEachStore(title: string, tests: (open: typeof openShop) => void) {
   for (const store of STORES) {
-    describe(`${title} (${store} store)`, () => {
+    describe(`${title} (${store} store)${store === 'postgres' ? ' @long' : ''}`, () => {
       let postgres: Postgres | undefined;
       before(async function () {
         if (store === 'postgres') postgres = await startPostgres(this);

@@ -23,7 +23,7 @@ async function freshCheckout() {
   return root;
 }
 
-describe("the docs' commands in a fresh checkout", function () {
+describe("the docs' commands in a fresh checkout @long", function () {
   this.timeout(INSTALL_TIMEOUT_MS);
   let checkout: ReturnType<typeof shellIn>;
   let prefix: string;

@@ -5,7 +5,7 @@ import { query, startPostgres } from '../../support/postgres.ts';
 import { until } from '../../support/wait.ts';
 import { balance, openTeam } from './fixture.ts';
 
-const WRITES = Number(process.env.FORGE_TEAM_WRITES ?? 400);
+const WRITES = Number(process.env.FORGE_TEAM_WRITES ?? 1000);
 const DENIED = Math.ceil(WRITES / 20);
 const AGENTS = 12;
 const TROUBLES = ['kill', 'kill', 'restart', 'kill', 'kill', 'kill', 'restart', 'kill'] as const;
@@ -14,7 +14,7 @@ const PATIENCE_MS = 120_000;
 const retried = <Value>(what: string, attempt: () => Promise<Value>) =>
   until(what, () => attempt().catch(() => undefined), PATIENCE_MS);
 
-describe('three replicas behind nginx', () => {
+describe('three replicas behind nginx @long', () => {
   it(`run ${WRITES} approved writes at most once, while replicas are killed and PostgreSQL restarts`, async function () {
     this.timeout(PATIENCE_MS + WRITES * 500);
     const postgres = await startPostgres(this);
