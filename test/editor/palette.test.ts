@@ -29,7 +29,7 @@ const describeNotes = (...parameters: object[]) =>
     },
   );
 
-describe('the palette, from a URL to a changed description', () => {
+describe('the palette, from a URL to a changed description @long', () => {
   let api: RecordingApi;
   let workspace: Workspace;
   let window: EditorWindow;

@@ -20,7 +20,7 @@ const settings = {
   'terminal.integrated.gpuAcceleration': 'off',
 };
 
-describe("the editor's terminals", () => {
+describe("the editor's terminals @long", () => {
   let workspace: Workspace;
   let window: EditorWindow;
   let agent: Agent;
@@ -127,7 +127,7 @@ describe("the editor's terminals", () => {
   });
 
   describe('across windows', () => {
-    it('keeps its panes across a reload, and reaches those of two windows @long', async function () {
+    it('keeps its panes across a reload, and reaches those of two windows', async function () {
       this.timeout(300_000);
       const pane = await terminal.open();
       await terminal.run(pane, 'export KEPT=yes');

@@ -11,8 +11,8 @@ import { openWindow, runningServer, serverOf, type EditorWindow } from './harnes
 const activate = (window: EditorWindow) =>
   window.evaluate((vscode) => vscode.extensions.getExtension('forge.forge-mcp')!.activate());
 
-describe('windows and folders', () => {
-  it('two windows share one server, which ends after the last of them @long', async function () {
+describe('windows and folders @long', () => {
+  it('two windows share one server, which ends after the last of them', async function () {
     const { api, workspace } = await notesWorkspace();
     const first = await openWindow(this, workspace);
     const server = await serverOf(workspace);

@@ -24,7 +24,7 @@ function person() {
   return { ...space, shell, follow };
 }
 
-describe("a newcomer's walk with a real Gitea", function () {
+describe("a newcomer's walk with a real Gitea @long", function () {
   this.timeout(180_000);
   let gitea: Gitea;
   let ada: ReturnType<typeof person>;

@@ -102,7 +102,7 @@ const GUIDES: Record<string, (page: string, context: Mocha.Context) => Promise<v
   },
 };
 
-describe('the guides', function () {
+describe('the guides @long', function () {
   this.timeout(120_000);
   before(async function () {
     await needProgram(this, 'tmux');

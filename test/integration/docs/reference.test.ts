@@ -131,7 +131,7 @@ async function openShop() {
   return { space, server, shell, steps };
 }
 
-describe('the command reference', () => {
+describe('the command reference @long', () => {
   let shop: Awaited<ReturnType<typeof openShop>>;
 
   before(async function () {

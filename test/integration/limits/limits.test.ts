@@ -14,13 +14,13 @@ function namesLimit(message: string, { amount, unit }: Limit) {
   return new RegExp(`(?<![\\w.-])(${[amount, ...sizes].join('|')})\\b`).test(message.replaceAll(',', ''));
 }
 
-describe('docs/limits.md', () => {
+describe('docs/limits.md @long', () => {
   it('is what `node --import tsx scripts/limits-page.ts` writes', () => {
     assert.equal(readFileSync(LIMITS_FILE, 'utf8'), limitsPage());
   });
 });
 
-describe('past a limit', function () {
+describe('past a limit @long', function () {
   this.timeout(120_000);
   let rig: Rig;
   before(async function () {

@@ -95,7 +95,7 @@ function assertAll(results: { outcome: string; text: string }[], message: RegExp
   for (const { outcome, text } of results) assert.match(`${outcome}: ${text}`, message);
 }
 
-describe('a crowd of bad calls costs no good one', function () {
+describe('a crowd of bad calls costs no good one @long', function () {
   this.timeout(120_000);
   let rig: Awaited<ReturnType<typeof openRig>>;
   before(async () => (rig = await openRig()));
