@@ -12,6 +12,15 @@ export const toolNameSchema = z
   .max(MAX_TOOL_NAME_LENGTH)
   .regex(/^[a-z][a-z0-9_]*$/, 'Use lower-case letters, digits and "_", starting with a letter');
 
+/** The wanted name, or else the first free one with a number. */
+export function freeToolName(wanted: string, isFree: (name: string) => boolean): string {
+  // Names that start so are Forge's own, whatever their number.
+  const stem = wanted.replace(/^forge_/, '');
+  let name = wanted;
+  for (let n = 2; !isFree(name); n++) name = `${stem.slice(0, MAX_TOOL_NAME_LENGTH - `_${n}`.length)}_${n}`;
+  return name;
+}
+
 /** Keys that any workspace file may hold, and that say nothing about its content. */
 export const fileHeader = {
   $schema: z.string().optional(),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Output, Progress } from '../domain/control/operations.ts';
 import { describe, messageOf, type Diagnostic } from '../domain/errors.ts';
-import { MAX_TOOL_NAME_LENGTH, withFormat, type Tool, type ToolTarget } from '../domain/tool.ts';
+import { freeToolName, withFormat, type Tool, type ToolTarget } from '../domain/tool.ts';
 import { kindOf } from '../kinds/index.ts';
 import { versionInForce } from '../registry/acceptance.ts';
 import type { ToolEntry } from '../registry/entry.ts';
@@ -48,12 +48,14 @@ export function writeDrafts(
       }
       const { method, endpoint } = draftable;
       try {
+        let drafted: ReturnType<Draftable['draft']> | undefined;
+        const draft: Draftable['draft'] = () => (drafted ??= draftable.draft());
         const entry = existing
           .get(keyOf(draftable))
-          ?.findLast((one) => narrowingOf(one, () => draftable.draft().tool) === undefined);
+          ?.findLast((one) => narrowingOf(one, () => draft().tool) === undefined);
         if (entry) refuseToReplace(entry);
         else if (taken.size >= MAX_TOOLS) throw new Error(`A workspace holds ${MAX_TOOLS} tools at most.`);
-        const { tool, baseline, diagnostics = [] } = draftable.draft();
+        const { tool, baseline, diagnostics = [] } = draft();
         const name = entry?.name ?? freeName(tool.name, taken, snapshot);
         const named = { ...tool, name };
         const { fingerprint } = define(named);
@@ -94,9 +96,7 @@ function stateOfDraft(name: string, fingerprint: string, { accepted }: Snapshot)
 }
 
 function freeName(wanted: string, taken: ReadonlySet<string>, { files }: Snapshot): string {
-  let name = wanted;
-  for (let n = 2; taken.has(name); n++)
-    name = `${wanted.slice(0, MAX_TOOL_NAME_LENGTH - `_${n}`.length)}_${n}`;
+  const name = freeToolName(wanted, (one) => !taken.has(one));
   // A malformed file is no tool, but it is somebody's work.
   const diagnostic = files.diagnostics.find(({ file }) => file === toolFile(name));
   if (diagnostic) throw new Error(`${describe(diagnostic)} The file is kept.`);

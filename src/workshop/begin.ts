@@ -6,7 +6,7 @@ import { labelOf, routeKey, type Route } from '../domain/operation.ts';
 import { highestRisk, type RiskLevel } from '../domain/risk.ts';
 import { AdvisedError } from '../domain/stage.ts';
 import { didYouMean, oneLine, shorten } from '../domain/text.ts';
-import { isSameTarget, MAX_TOOL_NAME_LENGTH, requestsOf, withRequests, type Tool } from '../domain/tool.ts';
+import { freeToolName, isSameTarget, requestsOf, withRequests, type Tool } from '../domain/tool.ts';
 import type { Draft } from '../kinds/http/draft.ts';
 import { isPageParameter, kindOf, rateByOperation, type Ratings } from '../kinds/index.ts';
 import { editArguments } from './edits.ts';
@@ -91,7 +91,7 @@ export async function chooseOperations(
     const { target } = kindOf(draft);
     const own = kept.filter((one) => isSameTarget(kindOf(one).target, target));
     if (own.length > 0) return own;
-    const name = firstFree(draft.name, (one) => !names.has(one));
+    const name = freeToolName(draft.name, (one) => !names.has(one));
     names.add(name);
     return { ...draft, name, description: oneLine(draft.description, SHOWN_TEXT_LENGTH) };
   });
@@ -152,7 +152,7 @@ async function beginAgain(
   route?: Route,
 ): Promise<WorkshopSession> {
   const snapshot = await workshop.registry.refresh();
-  const name = firstFree(tool.name, (one) => !diagnoseName(one, { ...session, route }, snapshot));
+  const name = freeToolName(tool.name, (one) => !diagnoseName(one, { ...session, route }, snapshot));
   return workshop.sessions.change(session.id, {
     route,
     work: { tool: { ...tool, name }, verifiers: [] },
@@ -161,13 +161,6 @@ async function beginAgain(
     answers: {},
     skipped: [],
   });
-}
-
-export function firstFree(wanted: string, isFree: (name: string) => boolean): string {
-  let name = wanted;
-  for (let n = 2; !isFree(name); n++)
-    name = `${wanted.replace(/^forge_/, '').slice(0, MAX_TOOL_NAME_LENGTH - 4)}_${n}`;
-  return name;
 }
 
 /** A second click takes up the session of the first. */

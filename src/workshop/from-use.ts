@@ -6,10 +6,10 @@ import { isSame } from '../domain/json.ts';
 import { labelOf } from '../domain/operation.ts';
 import { codeOf, entriesOf, isRun, ownerOf, readRuns } from '../domain/runs.ts';
 import { grouped, oneLine, shorten } from '../domain/text.ts';
-import { requestsOf, type Tool } from '../domain/tool.ts';
+import { freeToolName, requestsOf, type Tool } from '../domain/tool.ts';
 import { kindOf } from '../kinds/index.ts';
 import type { Snapshot } from '../registry/registry.ts';
-import { BEGINNING, beginScript, firstFree, startSession } from './begin.ts';
+import { BEGINNING, beginScript, startSession } from './begin.ts';
 import { servedToolNamed } from './chains.ts';
 import { MAX_OPERATIONS, MAX_SCRIPT_LENGTH, SHOWN_TEXT_LENGTH } from './limits.ts';
 import type { WorkshopSession } from './session.ts';
@@ -114,7 +114,7 @@ function requestsFrom(tools: readonly Tool[]): { requests: Tool[]; notes: string
     if (script === undefined) return { ...tool, description: oneLine(tool.description, SHOWN_TEXT_LENGTH) };
     const renamed: string[] = [];
     const parts = own.map((request) => {
-      const key = firstFree(request.name, (one) => !names.has(one));
+      const key = freeToolName(request.name, (one) => !names.has(one));
       names.add(key);
       if (key !== request.name) renamed.push(` Its ${request.name} is your ${key}.`);
       return { ...request, name: key };
