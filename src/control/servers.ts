@@ -8,7 +8,7 @@ import { writeDrafts } from '../drafting/drafts.ts';
 import { draftablesOf } from '../kinds/relay/draft.ts';
 import type { OtherServers } from '../kinds/relay/servers.ts';
 import type { Snapshot } from '../registry/registry.ts';
-import type { PlannedPromotion } from '../trust/promote.ts';
+import { refusing, type PlannedPromotion } from '../trust/promote.ts';
 import { CONFIG_FILE } from '../workspace/layout.ts';
 import type { ControlRequest } from './handler.ts';
 
@@ -83,11 +83,5 @@ export async function withoutStalePins(
   promotion: PlannedPromotion,
 ): Promise<PlannedPromotion> {
   const reasons = await servers.diagnoseStale(promotion.tools.map(({ definition }) => definition.tool));
-  const refused = [...promotion.refused];
-  const tools = promotion.tools.filter(({ definition: { tool } }) => {
-    const reason = reasons.get(tool.name);
-    if (reason) refused.push({ name: tool.name, reason });
-    return !reason;
-  });
-  return { ...promotion, tools, refused };
+  return refusing(promotion, reasons);
 }

@@ -1,10 +1,10 @@
 import type { Forge } from '../core/forge.ts';
-import { inspectorOf, inspectTool } from '../core/inspect-tool.ts';
+import { inspectTool } from '../core/inspect-tool.ts';
 import { publishShapes } from '../core/replies.ts';
 import { checkRevisions, recordFirstBaselines, specCautionsFor } from '../core/specs.ts';
 import type { ParsedInput } from '../domain/control/operations.ts';
 import type { toolOperations, ToolSummary } from '../domain/control/tools.ts';
-import { ForgeError } from '../domain/errors.ts';
+import { describe, ForgeError } from '../domain/errors.ts';
 import { count } from '../domain/text.ts';
 import { kindOf } from '../kinds/index.ts';
 import { completionsAt } from '../kinds/script/completion.ts';
@@ -12,13 +12,7 @@ import { summaryOf, unknownTool, type ToolEntry } from '../registry/entry.ts';
 import { evidenceStateOf } from '../registry/evidence.ts';
 import type { Registry } from '../registry/registry.ts';
 import { exposuresOf } from '../trust/exposure.ts';
-import {
-  planPromotion,
-  promote,
-  revisedTools,
-  type Inspector,
-  type PlannedPromotion,
-} from '../trust/promote.ts';
+import { planPromotion, promote, refusing, revisedTools, type PlannedPromotion } from '../trust/promote.ts';
 import { retire } from '../trust/retire.ts';
 import { highestLevelOf } from '../trust/review.ts';
 import { notableChanges, pickPromotion, reviewPromotion } from '../trust/review-promotion.ts';
@@ -42,14 +36,9 @@ async function plan(
   const { registry } = forge;
   const { outdated, apis } = await checkRevisions(forge);
   const snapshot = await registry.refresh();
-  const planned = (inspect: Inspector): PlannedPromotion =>
-    planPromotion(registry.root, snapshot, all ? 'all' : names, inspect, outdated);
-  // Only the plan tells which scripts would be served, since a revision may bring its own.
-  const first = planned(inspectTool);
-  const scripted = first.tools
-    .map(({ definition }) => definition)
-    .filter(({ tool }) => kindOf(tool).isScripted);
-  const promotion = scripted.length > 0 ? planned(await inspectorOf(scripted)) : first;
+  const promotion = await withoutBrokenScripts(
+    planPromotion(registry.root, snapshot, all ? 'all' : names, inspectTool, outdated),
+  );
   const cautionsOf = await specCautionsFor(forge, promotion.tools, snapshot.config);
   const tools = promotion.tools.map((tool) => ({
     ...tool,
@@ -59,6 +48,16 @@ async function plan(
       kindOf(tool.definition.tool).operations.some(({ api }) => !apis.includes(api)),
   }));
   return { ...promotion, tools };
+}
+
+/** Only the plan tells which scripts would be served, since a revision may bring its own. */
+async function withoutBrokenScripts(promotion: PlannedPromotion): Promise<PlannedPromotion> {
+  const reasons = new Map<string, string>();
+  for (const { tool } of promotion.tools.map(({ definition }) => definition)) {
+    const fault = await kindOf(tool).diagnoseScript?.();
+    if (fault) reasons.set(tool.name, describe(fault));
+  }
+  return refusing(promotion, reasons);
 }
 
 /** A script means the files as they are now. An editor must say what it showed, since its screen may be out of date. */

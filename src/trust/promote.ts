@@ -88,6 +88,20 @@ export function planPromotion(
   return { tools, refused, config: tools.length > 0 ? firstConfig : undefined, basis: snapshot };
 }
 
+/** The promotion without the tools that have a reason against them, by name. */
+export function refusing(
+  promotion: PlannedPromotion,
+  reasons: ReadonlyMap<string, string | undefined>,
+): PlannedPromotion {
+  const refused = [...promotion.refused];
+  const tools = promotion.tools.filter(({ definition: { tool } }) => {
+    const reason = reasons.get(tool.name);
+    if (reason) refused.push({ name: tool.name, reason });
+    return !reason;
+  });
+  return { ...promotion, tools, refused, config: tools.length > 0 ? promotion.config : undefined };
+}
+
 /** Nothing drafts a script, so a lock file that says so is wrong. */
 export function isUntouchedDraft({ tool, fingerprint }: Definition, lock: LockEntry | undefined): boolean {
   return lock?.state === 'candidate' && lock.fingerprint === fingerprint && !kindOf(tool).isScripted;
