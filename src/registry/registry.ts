@@ -32,12 +32,16 @@ export interface RegistryOptions {
   readonly root?: string;
   /** Set for a checkout whose store is a team's. Its files change nothing there until a command says so. */
   readonly publishes?: boolean;
+  /** Set when `root` is in a git worktree, which shares the store with its repository's main checkout. */
+  readonly isWorktree?: boolean;
 }
 
 /** Knows which tools exist and in what state. Reads and changes are serialised, so none sees a partial change. */
 export class Registry {
   readonly store: Store;
   readonly publishes: boolean;
+  /** The workspace's folder if it is in a git worktree, and undefined in the main checkout. */
+  readonly worktree?: string;
   private readonly logger: Logger;
   private readonly checkout?: Checkout;
   private readonly inTurn = pLimit(1);
@@ -58,10 +62,11 @@ export class Registry {
   /** Fires only on a real change, because listeners read the registry again. */
   readonly onChange = this.changed.on;
 
-  constructor({ store, logger, root, publishes = false }: RegistryOptions) {
+  constructor({ store, logger, root, publishes = false, isWorktree }: RegistryOptions) {
     this.store = store;
     this.logger = logger;
     this.publishes = publishes;
+    this.worktree = isWorktree ? root : undefined;
     this.checkout = root === undefined ? undefined : new Checkout(root);
   }
 
