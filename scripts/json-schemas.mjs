@@ -7,6 +7,7 @@ const SOURCE = `
   import { toJSONSchema } from 'zod';
   import { configSchema } from './config.ts';
   import { evalsSchema } from './evals.ts';
+  export { PROFILE_KEYS, SPEC_KEYS } from './profile.ts';
   import { revisionSchema } from './revision.ts';
   import { toolFileSchema } from './tool.ts';
   import { testFileSchema } from './tool-test.ts';
@@ -23,10 +24,15 @@ export async function jsonSchemas(root) {
     format: 'esm',
     write: false,
   });
-  const made = await import(
+  const { PROFILE_KEYS, SPEC_KEYS, ...made } = await import(
     `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`
   );
   const schemas = { ...made, 'local-config': overlayOf(made.config) };
+  const profile = profileOf(made.config, PROFILE_KEYS, SPEC_KEYS);
+  schemas.config.properties.profiles.additionalProperties = profile;
+  schemas['local-config'].properties.profiles.anyOf[0].additionalProperties = {
+    anyOf: [profile, { type: 'null' }],
+  };
   // VS Code's own two keywords. Forge reads both in every file.
   const lenient = (schema) => ({ ...schema, allowComments: true, allowTrailingCommas: true });
   return Object.fromEntries(Object.entries(schemas).map(([name, schema]) => [name, lenient(schema)]));
@@ -37,6 +43,14 @@ export async function writeJsonSchemas(root) {
   mkdirSync(folder, { recursive: true });
   for (const [name, schema] of Object.entries(await jsonSchemas(root)))
     writeFileSync(join(folder, `${name}.json`), JSON.stringify(schema));
+}
+
+/** A profile is laid over the config too, but may set only some of it. */
+function profileOf(config, keys, specKeys) {
+  const settings = structuredClone(Object.fromEntries(keys.map((key) => [key, config.properties[key]])));
+  for (const api of [settings.api, settings.apis.additionalProperties])
+    for (const key of specKeys) delete api.properties[key];
+  return overlayOf({ type: 'object', properties: settings, additionalProperties: false });
 }
 
 /** In the file that is laid over the config no key is required, and `null` removes one. */

@@ -28,7 +28,7 @@ function terminals({ root, stateDir, env, secrets, registry, clients, isReplica 
     env,
     secrets,
     clients,
-    secretNames: () => secretNamesOf(registry.current.config),
+    secretNames: () => secretNamesOf(registry.current.acceptedConfig),
     resultBytes: () => registry.current.config.limits.resultBytes,
   });
 }

@@ -143,7 +143,11 @@ async function inspectBehindLogin(input: ParsedInput<'init'>, request: ControlRe
   }
 }
 
-function holdsUnseenEdits({ config: accepted, isConfigAccepted, files: { config } }: Snapshot): boolean {
+function holdsUnseenEdits({
+  acceptedConfig: accepted,
+  isConfigAccepted,
+  files: { config },
+}: Snapshot): boolean {
   if (!config) return false;
   return isConfigAccepted
     ? !isSameConfig(config, accepted)

@@ -98,11 +98,11 @@ export function requireOwnMachine({ forge, person }: ControlRequest): void {
   }
 }
 
-function configStateOf({ config, isConfigAccepted, files }: Snapshot): Output<'status'>['config'] {
+function configStateOf({ acceptedConfig, isConfigAccepted, files }: Snapshot): Output<'status'>['config'] {
   if (files.configError) return 'broken';
   if (!files.config) return 'missing';
   if (!isConfigAccepted) return 'unaccepted';
-  return isSameConfig(files.config, config) ? 'accepted' : 'changed';
+  return isSameConfig(files.config, acceptedConfig) ? 'accepted' : 'changed';
 }
 
 export const builtinHandlers: Handlers<typeof builtinOperations> = {
@@ -116,7 +116,7 @@ export const builtinHandlers: Handlers<typeof builtinOperations> = {
       const detail = switches.map(([name, isOn]) => `${name}: ${isOn ? 'on' : 'off'}`).join('\n');
       await confirmInEditor(request, 'Switch built-in tools?', detail);
 
-      return registry.change(async ({ config: accepted }) => {
+      return registry.change(async ({ acceptedConfig: accepted }) => {
         editConfig(
           root,
           switches.map(([name, value]) => ({ path: ['builtins', name], value })),

@@ -55,7 +55,7 @@ export async function draftFromServer(
   };
 }
 
-function checkAccepted(server: string, { config, files }: Snapshot): Diagnostic[] {
+function checkAccepted(server: string, { acceptedConfig: config, files }: Snapshot): Diagnostic[] {
   const edited = files.config?.servers ?? {};
   const fix = 'Review it with "forge-mcp trust".';
   const where = { file: CONFIG_FILE, place: `servers.${server}` };

@@ -57,7 +57,7 @@ export async function follow(forge: Forge): Promise<void> {
 
 /** A secret is masked from the moment it is first read, and any tool's result could hold one. */
 export function learnSecrets({ secrets, registry }: Forge): Promise<unknown> {
-  return Promise.all(secretNamesOf(registry.current.config).map((name) => secrets.find(name)));
+  return Promise.all(secretNamesOf(registry.current.acceptedConfig).map((name) => secrets.find(name)));
 }
 
 function dropGrants({ store }: Forge, { entries }: Snapshot): Promise<void> {

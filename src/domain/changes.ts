@@ -30,10 +30,11 @@ export function describeExposure(exposure: Exposure): string {
 }
 
 /** Such as `gets SHOP_TOKEN`. */
-export function whatItGets({ secrets, issuer, isIssuer }: Exposure, whose = ''): string {
+export function whatItGets({ secrets, issuer, isIssuer, profile }: Exposure, whose = ''): string {
   const gets = [
     ...(secrets.length > 0 ? [whose + secrets.join(', ')] : []),
     ...(issuer === undefined ? [] : [`the token of your sign-in at ${issuer || 'the issuer that it names'}`]),
   ].join(' and ');
-  return isIssuer ? `signs you in${gets && `, and gets ${gets}`}` : `gets ${gets || 'no secret'}`;
+  const what = isIssuer ? `signs you in${gets && `, and gets ${gets}`}` : `gets ${gets || 'no secret'}`;
+  return profile === undefined ? what : `${what}, under the profile ${profile}`;
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { headerNameSchema, httpUrlSchema, issuerOf, secretNameSchema } from '../auth/scheme.ts';
 import { authSchema, signInOf, type Auth } from '../auth/schemes.ts';
+import { jsonObjectSchema } from './json.ts';
 import { DEFAULT_API } from './operation.ts';
 import { riskLevelSchema } from './risk.ts';
 import { fileHeader } from './tool.ts';
@@ -195,8 +196,16 @@ export const configSchema = z.strictObject({
     })
     .prefault({}),
   model: modelSchema.optional().describe('An OpenAI-compatible endpoint, for use without the editor.'),
+  // It has no default, which would change every config that was accepted without it.
+  profiles: z
+    .record(entryName, jsonObjectSchema)
+    .optional()
+    .describe('Settings to lay over these, by name. A person switches with "forge-mcp use".'),
 });
-export type Config = z.infer<typeof configSchema>;
+export type Config = z.infer<typeof configSchema> & {
+  /** Only on the config in force, and only where there are profiles: the one that is laid over it. */
+  readonly profile?: string;
+};
 
 export const DEFAULT_CONFIG: Config = configSchema.parse({});
 

@@ -77,6 +77,8 @@ export type PromotionChange = z.infer<typeof promotionChangeSchema>;
 
 /** An origin that calls will go to, and the names of the secrets that it will get. */
 export const exposureSchema = z.object({
+  /** Set for what holds under a profile other than the default. */
+  profile: z.string().optional(),
   api: z.string(),
   origin: z.string(),
   secrets: z.array(z.string()),

@@ -42,7 +42,7 @@ export async function readSpecs(
   which: 'accepted' | 'edited',
   only?: string,
 ): Promise<LoadedSpecs> {
-  const { config: accepted, isConfigAccepted, files } = sources.snapshot;
+  const { acceptedConfig: accepted, isConfigAccepted, files } = sources.snapshot;
   if (which === 'edited' && files.configError) throw ForgeError.from(files.configError);
   const config = which === 'edited' ? files.config : isConfigAccepted && accepted;
   if (!config) throw files.config ? neverAccepted() : missingConfig();
@@ -95,7 +95,7 @@ function load(
       fix: 'Set its "spec" to a path or a URL. If it has none, "forge-mcp init" without a file starts one.',
     });
   }
-  const accepted = apisOf(snapshot.config).get(name);
+  const accepted = apisOf(snapshot.acceptedConfig).get(name);
   const mayFetch = !snapshot.isConfigAccepted || accepted?.spec === spec;
   const isHeldBack = !snapshot.isConfigAccepted && (tls ?? headers ?? auth ?? specAuth) !== undefined;
   const loading = loadSpec({

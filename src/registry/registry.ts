@@ -4,6 +4,7 @@ import { Emitter } from '../domain/emitter.ts';
 import { describe, ForgeError, messageOf } from '../domain/errors.ts';
 import { canonicalJson } from '../domain/json.ts';
 import type { Logger } from '../domain/logger.ts';
+import { DEFAULT_PROFILE, underProfile } from '../domain/profile.ts';
 import type { AcceptedTool } from '../domain/trust.ts';
 import type { Store } from '../store/store.ts';
 import { revoked } from './acceptance.ts';
@@ -12,11 +13,16 @@ import { Checkout, NO_FILES, type Files } from './checkout.ts';
 import { entryOfFile, entryOfPublished, type ToolEntry } from './entry.ts';
 
 export const CONFIG_ID = 'config';
+export const CHOICE_ID = 'chosen';
 
 /** The workspace's files compared with what a person accepted, at one moment. */
 export interface Snapshot {
-  /** The config in force: the accepted one, whatever its file says now. */
+  /** The config in force: the accepted one, whatever its file says now, with the chosen profile laid over it. */
   readonly config: Config;
+  /** As it was accepted, with all of its profiles. This is what the file is compared with. */
+  readonly acceptedConfig: Config;
+  /** The profile in use. The accepted config may have lost it since it was chosen. */
+  readonly profile: string;
   readonly isConfigAccepted: boolean;
   readonly entries: ReadonlyMap<string, ToolEntry>;
   readonly accepted: ReadonlyMap<string, AcceptedTool>;
@@ -52,6 +58,8 @@ export class Registry {
   private justChecked: string[] = [];
   private snapshot: Snapshot = {
     config: DEFAULT_CONFIG,
+    acceptedConfig: DEFAULT_CONFIG,
+    profile: DEFAULT_PROFILE,
     isConfigAccepted: false,
     entries: new Map(),
     accepted: new Map(),
@@ -126,8 +134,9 @@ export class Registry {
 
   private async read(): Promise<Snapshot> {
     const { store } = this;
-    const [config, tools, skills] = await Promise.all([
+    const [config, choice, tools, skills] = await Promise.all([
       store.configs.get(CONFIG_ID),
+      store.profile.get(CHOICE_ID),
       store.tools.list(),
       store.skills.list(),
     ]);
@@ -143,8 +152,12 @@ export class Registry {
       : tools.flatMap((tool) => entryOfPublished(tool) ?? []);
 
     this.warnOfNewDiagnostics(files);
+    const acceptedConfig = config?.config ?? DEFAULT_CONFIG;
+    const profile = choice?.name ?? DEFAULT_PROFILE;
     this.snapshot = {
-      config: config?.config ?? DEFAULT_CONFIG,
+      config: underProfile(acceptedConfig, profile),
+      acceptedConfig,
+      profile,
       isConfigAccepted: config !== undefined,
       entries: new Map(entries.map((entry) => [entry.name, entry])),
       accepted,
@@ -180,12 +193,19 @@ export class Registry {
   }
 }
 
-function signatureOf({ config, isConfigAccepted, accepted, skills, files }: Snapshot): string {
+function signatureOf({
+  acceptedConfig,
+  profile,
+  isConfigAccepted,
+  accepted,
+  skills,
+  files,
+}: Snapshot): string {
   const pins = [...accepted.values()].map(({ name, versions, upstreamChange }) => [
     name,
     versions.map(({ fingerprint }) => fingerprint),
     upstreamChange,
   ]);
   const written = [files.stamp, files.config, [...files.skills], files.diagnostics];
-  return canonicalJson([config, isConfigAccepted, pins, [...skills], written]);
+  return canonicalJson([acceptedConfig, profile, isConfigAccepted, pins, [...skills], written]);
 }

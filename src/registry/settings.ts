@@ -2,6 +2,8 @@ import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isPem, type ApiConfig, type Config } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
+import { isJsonObject } from '../domain/json.ts';
+import { placeOf, valueAt } from '../domain/parse-input.ts';
 import { readConfig } from '../workspace/config.ts';
 import { CONFIG_FILE, isInside } from '../workspace/layout.ts';
 import { readText } from '../workspace/text.ts';
@@ -16,21 +18,33 @@ const CERTIFICATE = /-----BEGIN (?:TRUSTED |X509 )?CERTIFICATE-----[^-]+-----END
 export function readSettings(root: string): Config | undefined {
   const config = readConfig(root);
   if (!config) return undefined;
-  const pinned = (api: ApiConfig): ApiConfig => withPinnedCa(root, api);
-  const apis = Object.fromEntries(Object.entries(config.apis).map(([name, api]) => [name, pinned(api)]));
-  const servers = Object.fromEntries(
-    Object.entries(config.servers).map(([name, server]) => [
-      name,
-      'url' in server ? withPinnedCa(root, server) : server,
-    ]),
-  );
-  return { ...config, ...(config.api && { api: pinned(config.api) }), apis, servers };
+  let pinned = withPinnedCas(root, config);
+  for (const name of Object.keys(config.profiles ?? {}))
+    pinned = withPinnedCas(root, pinned, ['profiles', name]);
+  return pinned;
+}
+
+/** For each API and server of the settings at `at`: the config itself, or one of its profiles. */
+function withPinnedCas(root: string, config: Config, at: readonly string[] = []): Config {
+  const pathsIn = (section: string): string[][] =>
+    Object.keys(valueAt(config, [...at, section]) ?? {}).map((name) => [section, name]);
+  const pinned = structuredClone(config);
+  for (const service of [['api'], ...pathsIn('apis'), ...pathsIn('servers')]) {
+    const path = [...at, ...service, 'tls'];
+    const tls = valueAt(pinned, path);
+    if (isJsonObject(tls) && typeof tls.ca === 'string')
+      tls.ca = pinnedCa(root, tls.ca, placeOf([...path, 'ca']));
+  }
+  return pinned;
 }
 
 export function withPinnedCa<Service extends Pick<ApiConfig, 'tls'>>(root: string, api: Service): Service {
   const ca = api.tls?.ca;
-  if (ca === undefined || isPem(ca) || !isWorkspaceFile(root, resolve(root, ca))) return api;
-  return { ...api, tls: { ...api.tls, ca: certificatesIn(root, ca) } };
+  return ca === undefined ? api : { ...api, tls: { ...api.tls, ca: pinnedCa(root, ca, 'tls.ca') } };
+}
+
+function pinnedCa(root: string, ca: string, place: string): string {
+  return isPem(ca) || !isWorkspaceFile(root, resolve(root, ca)) ? ca : certificatesIn(root, ca, place);
 }
 
 /** Also by another name: through a link, in another case, or by a short name on Windows. */
@@ -40,14 +54,14 @@ function isWorkspaceFile(root: string, file: string): boolean {
 }
 
 /** A private key in the same file is left out. */
-function certificatesIn(root: string, path: string): string {
+function certificatesIn(root: string, path: string, place: string): string {
   const text = readText(resolve(root, path), MAX_CA_BYTES);
   const certificates = text?.replaceAll('\r\n', '\n').match(CERTIFICATE);
   if (certificates) return certificates.join('\n');
   const diagnostic = text === undefined ? 'does not exist' : 'holds no PEM certificate';
   throw new ForgeError('invalid', `The CA file ${path} ${diagnostic}.`, {
     file: CONFIG_FILE,
-    place: 'tls.ca',
+    place,
     fix: "Give the path of the CA's certificate in PEM form.",
   });
 }

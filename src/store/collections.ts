@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import { grantSchema, storedApprovalSchema } from '../domain/approval.ts';
 import { storedKeySchema } from '../domain/caller.ts';
 import { ForgeError } from '../domain/errors.ts';
+import { profileChoiceSchema } from '../domain/profile.ts';
 import { storedQuestionSchema } from '../domain/question.ts';
 import {
   acceptedConfigSchema,
@@ -13,12 +14,22 @@ import type { Warnings } from './background.ts';
 import type { Collection, Store } from './store.ts';
 import { parseStored } from './tables.ts';
 
-type BuiltIn = 'tools' | 'configs' | 'skills' | 'keys' | 'approvals' | 'questions' | 'grants' | 'alerts';
+type BuiltIn =
+  | 'tools'
+  | 'configs'
+  | 'profile'
+  | 'skills'
+  | 'keys'
+  | 'approvals'
+  | 'questions'
+  | 'grants'
+  | 'alerts';
 
 export function builtInCollections(collection: Store['collection']): Pick<Store, BuiltIn> {
   return {
     tools: collection('tools', acceptedToolSchema),
     configs: collection('configs', acceptedConfigSchema),
+    profile: collection('profile', profileChoiceSchema),
     skills: collection('skills', acceptedSkillSchema),
     keys: collection('keys', storedKeySchema),
     approvals: collection('approvals', storedApprovalSchema),

@@ -3,6 +3,7 @@ import type { Grant, StoredApproval } from '../domain/approval.ts';
 import type { CallQuery, CallRow, NewCallRow } from '../domain/call.ts';
 import type { StoredKey } from '../domain/caller.ts';
 import type { Turn } from '../domain/model.ts';
+import type { ProfileChoice } from '../domain/profile.ts';
 import type { StoredQuestion } from '../domain/question.ts';
 import type { AcceptedConfig, AcceptedSkill, AcceptedTool, Alert, AuditEntry } from '../domain/trust.ts';
 import type { StoredItem } from './items.ts';
@@ -62,6 +63,8 @@ export interface Store {
 
   readonly tools: Collection<AcceptedTool>;
   readonly configs: Collection<AcceptedConfig>;
+  /** Holds one record: the profile that a person chose. */
+  readonly profile: Collection<ProfileChoice>;
   readonly skills: Collection<AcceptedSkill>;
   readonly keys: Collection<StoredKey>;
   readonly approvals: Collection<StoredApproval>;

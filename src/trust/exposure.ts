@@ -1,10 +1,18 @@
 import { issuerOf } from '../auth/scheme.ts';
 import { schemeOf, secretsOf, signInOf, type Auth } from '../auth/schemes.ts';
 import { apisOf, authsOf, specHostOf, type ApiConfig, type Config } from '../domain/config.ts';
+import { everyProfile, underProfile } from '../domain/profile.ts';
 import type { Exposure } from '../domain/trust.ts';
 
-/** Each origin that a config sends requests to, with the names of the secrets that it gets. */
+/** Each origin that a config sends requests to, with the names of the secrets that it gets, under each of its profiles. */
 export function exposuresOf(config: Config): Exposure[] {
+  const ofProfiles = Object.keys(config.profiles ?? {}).flatMap((profile) =>
+    exposuresIn({ ...underProfile(config, profile), model: undefined }).map((one) => ({ ...one, profile })),
+  );
+  return [...exposuresIn(config), ...ofProfiles];
+}
+
+function exposuresIn(config: Config): Exposure[] {
   const exposures = [...apisOf(config)].flatMap(([name, api]) =>
     [api, specHostOf(api) ?? {}].flatMap((one) => exposuresOfApi(name, one)),
   );
@@ -28,7 +36,7 @@ export function exposuresOf(config: Config): Exposure[] {
 }
 
 export function secretNamesOf(config: Config): string[] {
-  const ofApis = secretsOf([...apisOf(config).values()].flatMap(authsOf));
+  const ofApis = secretsOf(everyProfile(config).flatMap((one) => [...apisOf(one).values()].flatMap(authsOf)));
   return [...new Set([...ofApis, ...exposuresOf(config).flatMap((exposure) => exposure.secrets)])];
 }
 

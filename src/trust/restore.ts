@@ -26,7 +26,7 @@ export function restore(
       tool: [file, verifiersFile(name), ...(entry?.definition.tool.requests ? [scriptFile(name)] : [])],
     };
     const keptAt = keepCopies(root, stateDir, files[kind]);
-    if (kind === 'config') restoreSettings(root, snapshot.config);
+    if (kind === 'config') restoreSettings(root, snapshot.acceptedConfig);
     else if (kind === 'skill') {
       const text = snapshot.skills.get(name);
       if (text === undefined) rmSync(join(root, file), { force: true });

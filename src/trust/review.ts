@@ -38,7 +38,7 @@ export function reviewChanges(
   publishes: boolean,
   rate: Rate = (tool) => tool.risk ?? 'CRITICAL',
 ): Reviewed[] {
-  const config = snapshot.files.config ?? snapshot.config;
+  const config = snapshot.files.config ?? snapshot.acceptedConfig;
   const tools = [...snapshot.entries.values()].flatMap((entry) => toolChange(entry, publishes) ?? []);
   const inspected = tools.map((change) => {
     if (!change.definition) return change;
@@ -144,7 +144,7 @@ export function isSameConfig(a: Config, b: Config): boolean {
 }
 
 export function configChange({
-  config: accepted,
+  acceptedConfig: accepted,
   isConfigAccepted,
   files: { config, configError },
 }: Snapshot): Unnamed[] {

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import * as jsonc from 'jsonc-parser';
 import { configSchema, type Auth, type Config } from '../domain/config.ts';
-import { isJsonObject } from '../domain/json.ts';
+import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { DEFAULT_API } from '../domain/operation.ts';
 import { firstDiagnostic, valueAt, type InputDiagnostic, type JsonPath } from '../domain/parse-input.ts';
+import { DEFAULT_PROFILE, laidOver, overlay, PROFILE_KEYS, SPEC_KEYS } from '../domain/profile.ts';
+import { didYouMean } from '../domain/text.ts';
 import { writeAtomic } from './atomic.ts';
 import { diagnosticError } from './json-file.ts';
 import { parseJsonc, plainSpaces } from './jsonc.ts';
@@ -77,6 +79,10 @@ function parseLayers(base: Layer, ...overlays: Layer[]): Config {
   if (!result.success) throw blame(firstDiagnostic(configSchema, value, result.error));
   const diagnostic = diagnoseConfig(result.data);
   if (diagnostic) throw blame(diagnostic);
+  for (const [name, patch] of Object.entries(result.data.profiles ?? {})) {
+    const found = diagnoseProfile(result.data, name, patch);
+    if (found) throw blame({ ...found, path: ['profiles', name, ...found.path] });
+  }
   return result.data;
 }
 
@@ -86,16 +92,41 @@ function layerWith(path: InputDiagnostic['path'], base: Layer, overlays: Layer[]
   return holder ?? layerWith(path.slice(0, -1), base, overlays);
 }
 
-/** Objects merge key by key, and `null` removes a key. A credential of another type replaces the old one whole. */
-function overlay(base: unknown, patch: unknown): unknown {
-  if (!isJsonObject(patch)) return patch;
-  const merges = isJsonObject(base) && ('type' in base ? (patch.type ?? base.type) === base.type : true);
-  const merged = new Map(merges ? Object.entries(base) : []);
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) merged.delete(key);
-    else merged.set(key, overlay(merged.get(key), value));
+/** The first thing wrong with a profile, at its place in the profile. */
+function diagnoseProfile(config: Config, name: string, patch: JsonObject): InputDiagnostic | undefined {
+  if (name === DEFAULT_PROFILE) {
+    const message = `"${DEFAULT_PROFILE}" already names the settings without a profile.`;
+    return { path: [], message, fix: 'Give this profile another name.' };
   }
-  return Object.fromEntries(merged);
+  const refused = Object.keys(patch).find((key) => !PROFILE_KEYS.includes(key));
+  if (refused !== undefined) {
+    const fix = didYouMean(refused, PROFILE_KEYS).trim() || `A profile may set: ${PROFILE_KEYS.join(', ')}.`;
+    return { path: [refused], message: 'A profile cannot set this.', fix };
+  }
+  const apis = entriesOf(patch.apis).map(([api]) => ['apis', api]);
+  const servers = entriesOf(patch.servers).map(([server]) => ['servers', server]);
+  for (const path of [...('api' in patch ? [['api']] : []), ...apis, ...servers]) {
+    const [section = '', entry = ''] = path;
+    if (valueAt(config, path) === undefined) {
+      const known = entriesOf(valueAt(config, [section])).map(([key]) => key);
+      const fix = didYouMean(entry, known).trim() || 'Add it outside "profiles" first.';
+      return { path, message: 'A profile can only change an API or a server that the settings have.', fix };
+    }
+    const key = SPEC_KEYS.find(
+      (one) => section !== 'servers' && valueAt(patch, [...path, one]) !== undefined,
+    );
+    if (key) {
+      const message = 'A profile cannot set this, because all profiles serve the same tools.';
+      return { path: [...path, key], message, fix: 'Set it outside "profiles".' };
+    }
+  }
+  const value = laidOver(config, name);
+  const result = configSchema.safeParse(value);
+  return result.success ? diagnoseConfig(result.data) : firstDiagnostic(configSchema, value, result.error);
+}
+
+function entriesOf(value: unknown): [string, unknown][] {
+  return isJsonObject(value) ? Object.entries(value) : [];
 }
 
 type Setting = readonly [path: JsonPath, value: string | undefined];

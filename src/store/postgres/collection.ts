@@ -17,7 +17,7 @@ import { insert, type Query } from './sql.ts';
  * Every call reads these, so they are cached. The others are shared between replicas during a call, and are never
  * served stale.
  */
-const CACHED_COLLECTIONS = new Set(['tools', 'configs', 'skills', 'keys', 'grants']);
+const CACHED_COLLECTIONS = new Set(['tools', 'configs', 'profile', 'skills', 'keys', 'grants']);
 
 export interface Deps {
   database: PostgresDatabase;

@@ -120,7 +120,7 @@ describe('a spec in a workspace that was never accepted', () => {
     const { root, registry } = await openRegistry();
     const api = { spec: 'https://api.test/openapi.json', auth: { type: 'bearer', secret: 'TOKEN' } };
     const files = { ...registry.current.files, config: configSchema.parse({ api }) };
-    const snapshot = { ...registry.current, config: DEFAULT_CONFIG, isConfigAccepted: false, files };
+    const snapshot = { ...registry.current, acceptedConfig: DEFAULT_CONFIG, isConfigAccepted: false, files };
     const usedSettings: unknown[] = [];
     const download = async (url: string, settings?: object) => {
       usedSettings.push(settings);

@@ -1,0 +1,91 @@
+import * as z from 'zod';
+import { configSchema, type Config } from './config.ts';
+import { ForgeError } from './errors.ts';
+import { isJsonObject, type JsonObject } from './json.ts';
+
+/** The name of the config with no profile laid over it. */
+export const DEFAULT_PROFILE = 'default';
+
+/** What a profile may set. The rest is the same in every environment. */
+export const PROFILE_KEYS = [
+  'api',
+  'apis',
+  'servers',
+  'environment',
+  'risk',
+  'approvals',
+  'redact',
+  'limits',
+];
+/** All profiles serve the same tools, so an API has one spec. */
+export const SPEC_KEYS = ['spec', 'specAuth', 'allowRefs'];
+
+export const profileChoiceSchema = z.object({ name: z.string() });
+export type ProfileChoice = z.infer<typeof profileChoiceSchema>;
+
+/** Of a config in force, or of a record. One that names no profile is from before there were any. */
+export function profileOf({ profile }: { readonly profile?: string | null }): string {
+  return profile ?? DEFAULT_PROFILE;
+}
+
+export function profileNamesOf({ profiles = {} }: Config): string[] {
+  return [DEFAULT_PROFILE, ...Object.keys(profiles)];
+}
+
+/**
+ * Objects merge key by key, and `null` removes a key. A credential of another type replaces the old one whole, and
+ * so does a server of the other kind. In a profile a `null` is kept, for when that is laid over the rest.
+ */
+export function overlay(base: unknown, patch: unknown, path: readonly string[] = []): unknown {
+  if (!isJsonObject(patch)) return patch;
+  const merged = new Map(isJsonObject(base) && isSameKind(base, patch, path) ? Object.entries(base) : []);
+  const keepsNull = path[0] === 'profiles' && path.length > 1;
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null && !keepsNull) merged.delete(key);
+    else merged.set(key, overlay(merged.get(key), value, [...path, key]));
+  }
+  return Object.fromEntries(merged);
+}
+
+function isSameKind(base: JsonObject, patch: JsonObject, path: readonly string[]): boolean {
+  if (path.at(-2) === 'servers' && ((base.url && patch.command) || (base.command && patch.url))) return false;
+  return !('type' in base) || (patch.type ?? base.type) === base.type;
+}
+
+/** The settings with one profile laid over them, not yet checked. */
+export function laidOver({ profiles, ...settings }: Config, name: string): unknown {
+  return overlay(settings, profiles?.[name] ?? {});
+}
+
+const inForce = new WeakMap<Config, Map<string, Config>>();
+
+/** The config in force under a profile. Under one that it lacks, there is no API and no server to reach. */
+export function underProfile(config: Config, name: string): Config {
+  if (!config.profiles && name === DEFAULT_PROFILE) return config;
+  const known = inForce.get(config) ?? new Map<string, Config>();
+  inForce.set(config, known);
+  let result = known.get(name);
+  if (!result) {
+    const settings = configSchema.parse(laidOver(config, name));
+    const unreachable = profileNamesOf(config).includes(name)
+      ? {}
+      : { api: undefined, apis: {}, servers: {} };
+    known.set(name, (result = { ...settings, ...unreachable, profile: name }));
+  }
+  return result;
+}
+
+/** The config as it is under each of its profiles, the default first. */
+export function everyProfile(config: Config): Config[] {
+  return profileNamesOf(config).map((name) => underProfile(config, name));
+}
+
+export function missingProfile(name: string): ForgeError {
+  return new ForgeError(
+    'conflict',
+    `The profile "${name}" is in use, but the accepted settings no longer have it.`,
+    {
+      fix: 'Nothing is sent until a person picks another, in the status bar or with "forge-mcp use".',
+    },
+  );
+}
