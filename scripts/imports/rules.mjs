@@ -90,13 +90,7 @@ export const RULES = {
   },
   mcp: {
     folders: ['builtins', 'core', 'registry', 'gateway', 'store', 'domain', 'json'],
-    packages: [
-      'node:*',
-      'zod',
-      '@modelcontextprotocol/node',
-      '@modelcontextprotocol/sdk',
-      '@modelcontextprotocol/server',
-    ],
+    packages: ['node:*', 'zod', '@modelcontextprotocol/sdk'],
   },
   builtins: {
     folders: ['core', 'search', 'trust', 'gateway', 'inbox', 'terminal', 'domain'],

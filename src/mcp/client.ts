@@ -9,23 +9,15 @@ import * as z from 'zod';
 import { AWAITS_APPROVAL_META, textContent, type ToolResult } from '../domain/call.ts';
 import type { Caller } from '../domain/caller.ts';
 import type { Progress } from '../domain/control/operations.ts';
-import { isJsonObject, type JsonObject } from '../domain/json.ts';
+import type { JsonObject } from '../domain/json.ts';
 import { shorten } from '../domain/text.ts';
 import { describeZodError, ErrorCode, HttpRefusal, type JsonRpcRequest, type RequestId } from './jsonrpc.ts';
 import { DEFAULT_CLIENT_TIMEOUT_SECONDS, VS_CODE_TIMEOUT_SECONDS } from './limits.ts';
 import { headerOf } from './request.ts';
 
-const SESSIONLESS_REVISION = '2026-07-28';
+export const SESSIONLESS_REVISION = '2026-07-28';
+export const REVISION_HEADER = 'mcp-protocol-version';
 const LAST_REVISION_WITH_BATCHES = '2025-03-26';
-const REVISION_HEADER = 'mcp-protocol-version';
-const REVISION_META = 'io.modelcontextprotocol/protocolVersion';
-
-/** Asks what the 2.x package's `isLegacyRequest` asks, without loading that package for clients that need none of it. */
-export function isSessionless(request: IncomingMessage, body: unknown): boolean {
-  if (headerOf(request, REVISION_HEADER) === SESSIONLESS_REVISION) return true;
-  const meta = isJsonObject(body) && isJsonObject(body.params) ? body.params._meta : undefined;
-  return isJsonObject(meta) && REVISION_META in meta;
-}
 
 /** The header may be absent: VS Code sends none. */
 export function checkRevisionHeader(request: IncomingMessage): void {

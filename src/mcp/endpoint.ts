@@ -2,7 +2,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Caller } from '../domain/caller.ts';
 import { errorDiagnosticOf, messageOf } from '../domain/errors.ts';
 import type { Logger } from '../domain/logger.ts';
-import { allowsBatches, checkRevisionHeader, handshakeOf, isSessionless } from './client.ts';
+import { allowsBatches, checkRevisionHeader, handshakeOf } from './client.ts';
+import { isSessionless } from './envelope.ts';
 import {
   ErrorCode,
   HttpRefusal,
@@ -18,7 +19,7 @@ import { Replicas, type SharedStore } from './replicas.ts';
 import { KeyLoad, OpenReplies, ReplyWriter } from './reply.ts';
 import { headerOf, readJson } from './request.ts';
 import type { McpSession } from './session.ts';
-import type { Sessionless } from './sessionless.ts';
+import { Sessionless, type Exchange } from './sessionless.ts';
 import { McpSessions } from './sessions.ts';
 
 const SESSION_HEADER = 'mcp-session-id';
@@ -30,31 +31,25 @@ export interface EndpointOptions {
   readonly limits?: Partial<Limits>;
 }
 
-interface Exchange {
-  readonly request: IncomingMessage;
-  readonly response: ServerResponse;
-  readonly reply: ReplyWriter;
-  readonly caller: Caller;
-}
-
 /** Serves one provider's tools over Streamable HTTP, in every revision of MCP. */
 export class McpEndpoint {
   private readonly limits: Limits;
   private readonly sessions: McpSessions;
+  private readonly sessionless: Sessionless;
   private readonly heartbeat: NodeJS.Timeout;
   private readonly unsubscribe: () => void;
   private readonly replies = new OpenReplies();
   private readonly loads = new Map<string, KeyLoad>();
-  private sessionless?: Sessionless;
   private isClosing = false;
 
   constructor(
-    private readonly provider: ToolProvider,
+    provider: ToolProvider,
     private readonly options: EndpointOptions,
   ) {
     this.limits = { ...LIMITS, ...options.limits };
     const replicas = options.sharedStore && new Replicas(options.sharedStore, this.limits, options.logger);
     this.sessions = new McpSessions(provider, this.limits, replicas);
+    this.sessionless = new Sessionless(provider);
     this.unsubscribe = provider.onListChanged(() => this.announceListChange());
     this.heartbeat = setInterval(() => {
       for (const reply of this.replies.all()) if (reply.isAwaited) reply.keepAlive();
@@ -66,7 +61,7 @@ export class McpEndpoint {
   handle(request: IncomingMessage, response: ServerResponse, caller: Caller): void {
     const reply = new ReplyWriter(response, this.limits.transferMs);
     this.replies.add(reply);
-    void this.serve({ request, response, reply, caller });
+    void this.serve({ request, reply, caller });
   }
 
   /** Refuses new requests, gives running calls a moment to answer, and waits until their answers have left. */
@@ -77,7 +72,7 @@ export class McpEndpoint {
     this.sessions.close();
     const { closingMs } = this.limits;
     await this.replies.flushed(closingMs, (reply) => !reply.isSubscription);
-    await this.sessionless?.close();
+    this.sessionless.close();
     for (const reply of this.replies.all()) if (reply.isAwaited) reply.refuse(stopping());
     await this.replies.flushed(closingMs);
     for (const reply of this.replies.all()) reply.cutOff();
@@ -102,9 +97,8 @@ export class McpEndpoint {
   }
 
   private async post(exchange: Exchange, body: unknown): Promise<void> {
-    const { request, response, reply, caller } = exchange;
-    if (isSessionless(request, body))
-      return (this.sessionless ?? (await this.loadSessionless())).handle(request, response, caller, body);
+    const { request, reply } = exchange;
+    if (isSessionless(request, body)) return this.sessionless.handle(exchange, body);
     if (Array.isArray(body)) return this.postBatch(exchange, body);
     const message = parseMessage(body);
     if (isOpening(message)) return this.openSession(exchange, message);
@@ -174,15 +168,9 @@ export class McpEndpoint {
     return load;
   }
 
-  /** Its packages are large, and most clients need none of them. */
-  private async loadSessionless(): Promise<Sessionless> {
-    const { Sessionless } = await import('./sessionless.ts');
-    return (this.sessionless ??= new Sessionless(this.provider, this.limits));
-  }
-
   private announceListChange(): void {
     for (const session of this.sessions.values()) session.announceListChange();
-    this.sessionless?.announceListChange();
+    this.sessionless.announceListChange();
   }
 
   private refusalOf(error: unknown): HttpRefusal {

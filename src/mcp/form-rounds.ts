@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
-import { inputRequired, ProtocolError, type InputRequiredResult } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { canonicalJson, type JsonObject } from '../domain/json.ts';
 import type { Elicitation } from '../gateway/tool.ts';
 import { discountInstantDecline, elicitationSchema } from './forms.ts';
-import { ErrorCode } from './jsonrpc.ts';
+import { InvalidParams } from './jsonrpc.ts';
 
 /** Forms go by their digests. It needs no signature: it holds only answers that the client could give anew. */
 const stateSchema = z.object({
@@ -14,14 +13,13 @@ const stateSchema = z.object({
 });
 type State = Omit<z.infer<typeof stateSchema>, 'answers'> & { answers: Record<string, Elicitation> };
 
-type FormSchema = Parameters<typeof inputRequired.elicit>[0]['requestedSchema'];
-
 /**
  * Forms without a session. A call that wants one is cancelled and answers `input_required`; the client sends
  * the call again with the answer, to any replica, and this time `elicit` returns at once.
  */
 export class FormRounds {
-  inputRequired?: InputRequiredResult;
+  /** The call's result, once it has asked for a form. */
+  inputRequired?: JsonObject;
 
   private readonly state: State;
 
@@ -46,10 +44,13 @@ export class FormRounds {
     }
     if (answers[digest]) return answers[digest];
 
-    this.inputRequired ??= inputRequired({
-      inputRequests: { [key]: inputRequired.elicit({ message, requestedSchema: schema as FormSchema }) },
+    this.inputRequired ??= {
+      resultType: 'input_required',
+      inputRequests: {
+        [key]: { method: 'elicitation/create', params: { mode: 'form', message, requestedSchema: schema } },
+      },
       requestState: JSON.stringify({ shown: digest, shownAt: Date.now(), answers }),
-    });
+    };
     this.cancelCall();
     throw new Error('The client will send the call again with the answer.');
   }
@@ -59,6 +60,6 @@ function decode(requestState: string): State {
   try {
     return stateSchema.parse(JSON.parse(requestState));
   } catch {
-    throw new ProtocolError(ErrorCode.invalidParams, 'Forge did not give this requestState.');
+    throw new InvalidParams('Forge did not give this requestState.');
   }
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { messageOf } from '../domain/errors.ts';
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { MAX_BATCH_MESSAGES, MAX_ID_LENGTH } from './limits.ts';
 
@@ -10,6 +11,7 @@ export const ErrorCode = {
   internal: -32603,
   transport: -32000,
   sessionNotFound: -32001,
+  headerMismatch: -32020,
   unsupportedRevision: -32022,
 } as const;
 
@@ -56,6 +58,9 @@ export class HttpRefusal extends Error {
   }
 }
 
+/** Answers a well-formed request with an error. */
+export class InvalidParams extends Error {}
+
 export function resultResponse(id: RequestId, result: object): object {
   return { jsonrpc: '2.0', id, result };
 }
@@ -67,6 +72,17 @@ export function errorResponse(
   data?: JsonObject,
 ): object {
   return { jsonrpc: '2.0', id, error: { code, message, data } };
+}
+
+export function failureResponse(id: RequestId, error: unknown): object {
+  const code = error instanceof InvalidParams ? ErrorCode.invalidParams : ErrorCode.internal;
+  return errorResponse(id, code, messageOf(error));
+}
+
+export function parseParams<Params>(schema: z.ZodType<Params>, params: unknown): Params {
+  const { data, error } = schema.safeParse(params);
+  if (error) throw new InvalidParams(describeZodError(error));
+  return data;
 }
 
 export function describeZodError(error: z.ZodError): string {

@@ -2,7 +2,7 @@ import type { Caller } from '../domain/caller.ts';
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import type { Effect } from '../domain/risk.ts';
 import { VERSION } from '../domain/version.ts';
-import { ErrorCode } from './jsonrpc.ts';
+import { InvalidParams } from './jsonrpc.ts';
 import { TOOLS_PER_PAGE } from './limits.ts';
 import type { ListedTool, ToolProvider } from './providers/provider.ts';
 
@@ -48,11 +48,6 @@ function wireSchema({ properties, required, ...rest }: JsonObject): WireTool['in
   return schema;
 }
 
-/** The SDK's 2.x server also answers with the `code` of what a handler throws. */
-export class InvalidCursor extends Error {
-  readonly code = ErrorCode.invalidParams;
-}
-
 export async function listPage(
   provider: ToolProvider,
   caller: Caller,
@@ -69,7 +64,7 @@ export async function listPage(
 /** A cursor names its tool as well as its place, so that a change between two pages skips and repeats nothing. */
 function positionOf(cursor: unknown, tools: readonly ListedTool[]): number {
   const [, place, name] = (typeof cursor === 'string' && /^(\d{1,9}):(.+)$/.exec(cursor)) || [];
-  if (place === undefined) throw new InvalidCursor('Forge did not give this cursor. List again without one.');
+  if (place === undefined) throw new InvalidParams('Forge did not give this cursor. List again without one.');
   const found = tools.findIndex((tool) => tool.name === name);
   return found === -1 ? Number(place) : found;
 }

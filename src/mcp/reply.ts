@@ -15,7 +15,7 @@ const eventOf = (message: object): string => `event: message\ndata: ${JSON.strin
 
 /** The answer to one HTTP request: plain JSON, unless something must be said first, which makes it a stream. */
 export class ReplyWriter {
-  /** Set once a session's client waits on it, so that it gets a comment at each heartbeat. */
+  /** Set once a client waits on it, so that it gets a comment at each heartbeat. */
   isAwaited = false;
 
   constructor(
@@ -45,6 +45,11 @@ export class ReplyWriter {
   onClose(listener: () => void): void {
     if (this.response.destroyed) listener();
     else this.response.on('close', listener);
+  }
+
+  /** Runs `listener` if the client goes before it has been answered. */
+  onHangUp(listener: () => void): void {
+    this.onClose(() => this.response.writableEnded || listener());
   }
 
   setHeader(name: string, value: string): void {

@@ -1,15 +1,13 @@
 import { isJSONRPCRequest } from '@modelcontextprotocol/sdk/types.js';
-import * as z from 'zod';
 import type { Caller } from '../domain/caller.ts';
-import { messageOf } from '../domain/errors.ts';
-import type { CallContext } from '../gateway/tool.ts';
-import { progressNotifier, readableBy, type Handshake } from './client.ts';
+import { callSchema, callTool } from './call.ts';
+import type { Handshake } from './client.ts';
 import { OpenForms } from './forms.ts';
 import {
   describeZodError,
   ErrorCode,
   errorResponse,
-  objectSchema,
+  failureResponse,
   requestIdSchema,
   resultResponse,
   type JsonRpcMessage,
@@ -17,15 +15,9 @@ import {
   type RequestId,
 } from './jsonrpc.ts';
 import { EARLY_CANCELLATION_MS, MAX_EARLY_CANCELLATIONS } from './limits.ts';
-import { CAPABILITIES, InvalidCursor, listPage, serverInfoOf } from './listing.ts';
+import { CAPABILITIES, listPage, serverInfoOf } from './listing.ts';
 import type { ToolProvider } from './providers/provider.ts';
 import type { ReplyWriter } from './reply.ts';
-
-const callSchema = z.object({
-  name: z.string(),
-  arguments: objectSchema.nullish(),
-  _meta: z.object({ progressToken: requestIdSchema.optional() }).optional(),
-});
 
 /** The calls of one session that run in this process, by request id. */
 class RunningCalls {
@@ -156,11 +148,7 @@ export class McpSession {
     try {
       return resultResponse(id, await listPage(this.provider, caller, params?.cursor));
     } catch (error) {
-      return errorResponse(
-        id,
-        error instanceof InvalidCursor ? error.code : ErrorCode.internal,
-        messageOf(error),
-      );
+      return failureResponse(id, error);
     }
   }
 
@@ -177,29 +165,19 @@ export class McpSession {
     const signal = this.calls.begin(id);
     try {
       if (signal.aborted) return undefined;
-      const context = this.contextOf(caller, signal, reply, call._meta?.progressToken);
-      const result = await this.provider.call(call.name, call.arguments ?? {}, context);
-      return signal.aborted ? undefined : resultResponse(id, readableBy(this.handshake, result));
+      const result = await callTool(this.provider, call, {
+        caller,
+        traits: this.handshake,
+        reply,
+        signal,
+        elicit: reply.canStream
+          ? (message, schema, withdrawn) => this.forms.show(reply, message, schema, withdrawn)
+          : undefined,
+      });
+      return signal.aborted ? undefined : resultResponse(id, result);
     } finally {
       this.calls.end(id);
       this.lastUsed = Date.now();
     }
-  }
-
-  private contextOf(caller: Caller, signal: AbortSignal, reply: ReplyWriter, token?: RequestId): CallContext {
-    const notify = token === undefined ? undefined : progressNotifier(token);
-    return {
-      caller,
-      signal,
-      timeoutSeconds: this.handshake.patienceSeconds,
-      progress: (progress) => {
-        if (notify && !signal.aborted) reply.send({ jsonrpc: '2.0', ...notify(progress) });
-        else reply.keepAlive();
-      },
-      elicit:
-        this.handshake.showsForms && reply.canStream
-          ? (message, schema, withdrawn) => this.forms.show(reply, message, schema, withdrawn)
-          : undefined,
-    };
   }
 }

@@ -1,123 +1,155 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { toNodeHandler } from '@modelcontextprotocol/node';
-import {
-  createMcpHandler,
-  Server,
-  type CallToolRequest,
-  type CallToolResult,
-  type InputRequiredResult,
-  type McpHttpHandler,
-  type ServerContext,
-} from '@modelcontextprotocol/server';
+import type { IncomingMessage } from 'node:http';
+import * as z from 'zod';
 import type { Caller } from '../domain/caller.ts';
-import { progressNotifier, traitsOf } from './client.ts';
+import { isJsonObject, type JsonObject } from '../domain/json.ts';
+import { callSchema, callTool } from './call.ts';
+import { SESSIONLESS_REVISION, type ClientTraits } from './client.ts';
+import { checkNotification, readEnvelope } from './envelope.ts';
 import { FormRounds } from './form-rounds.ts';
-import type { Limits } from './limits.ts';
+import {
+  ErrorCode,
+  failureResponse,
+  HttpRefusal,
+  isRequest,
+  parseMessage,
+  parseParams,
+  resultResponse,
+  type JsonRpcRequest,
+  type RequestId,
+} from './jsonrpc.ts';
 import { CAPABILITIES, listPage, serverInfoOf } from './listing.ts';
 import type { ToolProvider } from './providers/provider.ts';
+import type { ReplyWriter } from './reply.ts';
 
-interface Exchange {
+const SERVER_INFO = 'io.modelcontextprotocol/serverInfo';
+const SUBSCRIPTION_ID = 'io.modelcontextprotocol/subscriptionId';
+/** What a key may see depends on the key, and may change at any moment. */
+const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
+
+const roundSchema = callSchema.extend({
+  requestState: z.string().optional(),
+  inputResponses: z.unknown().optional(),
+});
+const listenSchema = z.object({ notifications: z.object({ toolsListChanged: z.boolean().optional() }) });
+
+export interface Exchange {
+  readonly request: IncomingMessage;
+  readonly reply: ReplyWriter;
   readonly caller: Caller;
-  readonly response: ServerResponse;
 }
 
-/** Revision 2026-07-28: every request stands alone, and gets a server of its own from the SDK's 2.x package. */
+/** Revision 2026-07-28, in which every request stands alone. */
 export class Sessionless {
-  private readonly exchanges = new WeakMap<Request, Exchange>();
-  private readonly handler: McpHttpHandler;
+  /** The streams of list changes, each with the id of the request that opened it. */
+  private readonly subscriptions = new Map<ReplyWriter, RequestId>();
 
-  constructor(
-    private readonly provider: ToolProvider,
-    private readonly limits: Limits,
-  ) {
-    this.handler = createMcpHandler(({ requestInfo }) => this.serverFor(requestInfo), {
-      legacy: 'reject',
-      responseMode: 'sse',
-      keepAliveMs: limits.heartbeatMs,
-      maxSubscriptions: limits.sessions,
-    });
-  }
+  constructor(private readonly provider: ToolProvider) {}
 
-  handle(request: IncomingMessage, response: ServerResponse, caller: Caller, body: unknown): Promise<void> {
-    // The heartbeat keeps the socket busy, so this ends only a client that has stopped reading.
-    response.setTimeout(this.limits.heartbeatMs + this.limits.transferMs, () => response.destroy());
-    // The adapter makes a URL of the Host, which has been checked, and fails on one such as localhost:99999.
-    request.headers.host = 'localhost';
-    const serve = toNodeHandler({
-      fetch: (webRequest) => {
-        this.exchanges.set(webRequest, { caller, response });
-        return this.handler.fetch(webRequest, { parsedBody: body });
-      },
-    });
-    // Given the body, the adapter would write it out again for nobody to read.
-    return serve(request, response, null);
+  /** Rejects with an `HttpRefusal`. */
+  async handle(exchange: Exchange, body: unknown): Promise<void> {
+    const { request, reply } = exchange;
+    const message = parseMessage(body);
+    if (message.method === undefined)
+      throw new HttpRefusal(
+        400,
+        ErrorCode.invalidRequest,
+        `Revision ${SESSIONLESS_REVISION} takes no responses.`,
+      );
+    if (!isRequest(message)) {
+      checkNotification(request, message.method, message.params);
+      return reply.acknowledge(202);
+    }
+    const traits = readEnvelope(request, message);
+    reply.isAwaited = true;
+    try {
+      const result = await this.resultOf(exchange, message, traits);
+      if (result) reply.answer(this.respond(message.id, result));
+    } catch (error) {
+      if (error instanceof HttpRefusal) throw error;
+      reply.answer(failureResponse(message.id, error));
+    }
   }
 
   announceListChange(): void {
-    this.handler.notify.toolsChanged();
+    for (const [reply, id] of this.subscriptions) reply.send(notice(id, 'notifications/tools/list_changed'));
   }
 
-  close(): Promise<void> {
-    return this.handler.close();
+  /** A subscription's result tells its client that the stream was ended, and not lost. */
+  close(): void {
+    for (const [reply, id] of this.subscriptions) reply.answer(this.respond(id, lastOf(id)));
   }
 
-  private serverFor(request: Request | undefined): Server {
-    const exchange = request && this.exchanges.get(request);
-    if (!exchange) throw new Error('A request reached the MCP handler without its caller.');
+  /** Nothing for a subscription that stays open. */
+  private resultOf(
+    exchange: Exchange,
+    { id, method, params }: JsonRpcRequest,
+    traits: ClientTraits,
+  ): Promise<Result> | Result | undefined {
     const { provider } = this;
-    const server = new Server(serverInfoOf(provider), {
-      capabilities: CAPABILITIES,
-      // They take a look at every tool, and no other request is answered with them.
-      instructions:
-        request.headers.get('mcp-method') === 'server/discover' ? provider.instructions() : undefined,
-    });
-    server.setRequestHandler('tools/list', ({ params }) =>
-      listPage(provider, exchange.caller, params?.cursor),
-    );
-    server.setRequestHandler('tools/call', (call, context) => this.call(call, context, server, exchange));
-    return server;
+    switch (method) {
+      case 'tools/call':
+        return this.call(exchange, params, traits);
+      case 'tools/list':
+        return listPage(provider, exchange.caller, params?.cursor).then((page) => ({ ...page, ...UNCACHED }));
+      case 'server/discover':
+        return {
+          supportedVersions: [SESSIONLESS_REVISION],
+          capabilities: CAPABILITIES,
+          instructions: provider.instructions() || undefined,
+          ...UNCACHED,
+        };
+      case 'subscriptions/listen':
+        return this.subscribe(exchange.reply, id, params);
+      default:
+        throw new HttpRefusal(404, ErrorCode.methodNotFound, 'Method not found', { id });
+    }
   }
 
   private async call(
-    { params }: CallToolRequest,
-    { mcpReq }: ServerContext,
-    server: Server,
-    { caller, response }: Exchange,
-  ): Promise<CallToolResult | InputRequiredResult> {
-    const { patienceSeconds: timeoutSeconds, showsForms } = traitsOf(
-      server.getClientVersion(),
-      server.getClientCapabilities(),
-    );
-    const token = mcpReq._meta?.progressToken;
-    const notify = token === undefined ? undefined : progressNotifier(token);
-    // The SDK's own signal also fires after a normal end, and when the server stops.
+    { caller, reply }: Exchange,
+    params: JsonObject | undefined,
+    traits: ClientTraits,
+  ): Promise<Result> {
+    const call = parseParams(roundSchema, params);
     const controller = new AbortController();
     const cancel = (): void => controller.abort();
-    const rounds = new FormRounds(mcpReq.requestState(), mcpReq.inputResponses, cancel);
-    const onClose = (): void => {
-      if (!response.writableEnded) cancel();
-    };
-    if (response.destroyed) onClose();
-    response.on('close', onClose);
-    try {
-      const result = await this.provider.call(params.name, params.arguments ?? {}, {
-        caller,
-        timeoutSeconds,
-        signal: controller.signal,
-        progress: (progress) => {
-          if (notify) mcpReq.notify(notify(progress)).catch(() => undefined);
-          else setImmediate(openStream, response);
-        },
-        elicit: showsForms ? (message, schema) => rounds.elicit(message, schema) : undefined,
-      });
-      return rounds.inputRequired ?? result;
-    } finally {
-      response.off('close', onClose);
-    }
+    const responses = isJsonObject(call.inputResponses) ? call.inputResponses : undefined;
+    const rounds = new FormRounds(call.requestState, responses, cancel);
+    reply.onHangUp(cancel);
+    const result = await callTool(this.provider, call, {
+      caller,
+      traits,
+      reply,
+      signal: controller.signal,
+      elicit: (message, schema) => rounds.elicit(message, schema),
+    });
+    return rounds.inputRequired ?? result;
+  }
+
+  private subscribe(reply: ReplyWriter, id: RequestId, params: JsonObject | undefined): Result | undefined {
+    const { toolsListChanged } = parseParams(listenSchema, params).notifications;
+    if (!reply.canStream)
+      throw new HttpRefusal(406, ErrorCode.transport, 'Accept text/event-stream.', { id });
+    const notifications = toolsListChanged ? { toolsListChanged } : {};
+    reply.send(notice(id, 'notifications/subscriptions/acknowledged', { notifications }));
+    if (!toolsListChanged) return lastOf(id);
+    this.subscriptions.set(reply, id);
+    reply.onClose(() => this.subscriptions.delete(reply));
+    return undefined;
+  }
+
+  private respond(id: RequestId, result: Result): object {
+    const _meta = { ...result._meta, [SERVER_INFO]: serverInfoOf(this.provider) };
+    return resultResponse(id, { resultType: 'complete', ...result, _meta });
   }
 }
 
-/** The SDK writes the headers, but Node holds them back until there is a body. */
-function openStream(response: ServerResponse): void {
-  if (response.headersSent && !response.writableEnded) response.flushHeaders();
+type Result = JsonObject & { readonly _meta?: object };
+
+function notice(subscription: RequestId, method: string, params?: object): object {
+  return { jsonrpc: '2.0', method, params: { ...params, _meta: { [SUBSCRIPTION_ID]: subscription } } };
+}
+
+function lastOf(subscription: RequestId): Result {
+  return { _meta: { [SUBSCRIPTION_ID]: subscription } };
 }

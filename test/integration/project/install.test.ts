@@ -75,8 +75,6 @@ describe('what ships', () => {
     const packages = new Set(
       sources.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []),
     );
-    // Part of the MCP server's package, under its licence.
-    packages.delete('@modelcontextprotocol/core-internal');
     const notices = read(PROJECT_ROOT, NOTICES);
     assert.ok(['zod', 'preact', 'sql.js'].every((name) => packages.has(name)));
     assert.deepEqual(
