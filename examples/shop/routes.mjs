@@ -69,7 +69,7 @@ export function createRoutes(data) {
     'PATCH /orders/{id}': ({ id, body }) => {
       const order = orderOf(id);
       const { status, dueDate, note } = { ...order, ...body };
-      demand(order.status === 'open', `Order ${id} is ${order.status}, and can no longer change.`, 409);
+      demand(order.status !== 'shipped', `Order ${id} is shipped, and can no longer change.`, 409);
       demand(STATUSES.includes(status), `"status" must be one of ${STATUSES.join(', ')}.`);
       checkDetails({ dueDate, note });
       return [200, Object.assign(order, { status, dueDate, note })];

@@ -228,6 +228,29 @@ describe('the guides @long', function () {
     assert.deepEqual(await valueOf('cancel_overdue_orders', { reason: 'Late' }), { cancelled: 1 });
   });
 
+  it("can undo the tutorial's write, as its approval says, but not a shipment", async () => {
+    const space = await exampleShop();
+    space.edit('forge.config.json', (config) => Object.assign(config, { approvals: { preview: true } }));
+    await space.run('trust', '--yes');
+    await space.run('draft', 'PATCH /orders/{id}');
+    await space.run('promote', '--all');
+    const server = await space.serve();
+    const agent = await server.connect();
+    async function statusAfterUndoOf(status: string) {
+      const call = agent.call('update_order', { id: 1003, status });
+      const { id } = await server.nextApproval();
+      await server.control('approvals.approve', { id });
+      assert.equal((await call).json().status, status);
+      const { shown } = await server.control('undo.show', { id });
+      assert.equal(shown.length, 1);
+      await server.control('undo.run', { id, shown });
+      return (await agent.call('get_order', { id: 1003 })).json().status;
+    }
+
+    assert.equal(await statusAfterUndoOf('cancelled'), 'open');
+    assert.equal(await statusAfterUndoOf('shipped'), 'shipped');
+  });
+
   it('show the names that drafts get', async () => {
     const rows = tableOf('docs/tools.md', 'Operation').map((row) => row.map((cell) => spansOf(cell)[0]));
     const paths = rows.map(([route, operationId]) => [route!.split(' ')[1], { get: { operationId } }]);
