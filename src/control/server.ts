@@ -5,6 +5,7 @@ import type { builtinOperations, serverOperations } from '../domain/control/serv
 import { ForgeError } from '../domain/errors.ts';
 import { listedTools } from '../mcp/providers/served.ts';
 import type { Snapshot } from '../registry/registry.ts';
+import { retirementNotices } from '../registry/retirement.ts';
 import { acceptConfig } from '../trust/accept.ts';
 import { secretNamesOf } from '../trust/exposure.ts';
 import { isSameConfig } from '../trust/review.ts';
@@ -35,7 +36,11 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
           served: forge.search.entries.size,
           tokens: Math.round(JSON.stringify(listed).length / CHARACTERS_PER_TOKEN),
         },
-        diagnostics: [...warnings, ...snapshot.files.diagnostics],
+        diagnostics: [
+          ...warnings,
+          ...snapshot.files.diagnostics,
+          ...retirementNotices(snapshot.entries.values()),
+        ],
         heldBy: forge.clients.hasEditor ? 'editor' : forge.clients.isHeld ? 'bridge' : undefined,
       };
     },

@@ -11,6 +11,7 @@ import { completionsAt } from '../kinds/script/completion.ts';
 import { summaryOf, unknownTool, type ToolEntry } from '../registry/entry.ts';
 import { evidenceStateOf } from '../registry/evidence.ts';
 import type { Registry } from '../registry/registry.ts';
+import { retirementNotices } from '../registry/retirement.ts';
 import { exposuresOf } from '../trust/exposure.ts';
 import { planPromotion, promote, refusing, revisedTools, type PlannedPromotion } from '../trust/promote.ts';
 import { retire } from '../trust/retire.ts';
@@ -84,7 +85,10 @@ export const toolHandlers: Handlers<
         ...summarize(entry, forge.registry),
         revisionOutdated: outdated.get(entry.name),
       }));
-      return { tools, diagnostics: [...snapshot.files.diagnostics] };
+      return {
+        tools,
+        diagnostics: [...snapshot.files.diagnostics, ...retirementNotices(snapshot.entries.values())],
+      };
     },
   },
   tool: {

@@ -3,8 +3,10 @@ import type { Definition } from '../domain/trust.ts';
 import { mayUse } from '../gateway/access.ts';
 import type { GatewayTool, ToolSource } from '../gateway/tool.ts';
 import type { KindDeps } from '../kinds/kind.ts';
+import { historyOf } from '../registry/acceptance.ts';
 import { isScriptTool, type ToolEntry } from '../registry/entry.ts';
 import type { Registry, Snapshot } from '../registry/registry.ts';
+import { whyRetired } from '../registry/retirement.ts';
 
 /** Some of Forge's own tools, which the config may switch on and off. */
 export interface Builtins {
@@ -91,7 +93,14 @@ export class Catalog implements ToolSource {
       .map(({ name }) => name);
   }
 
-  private served({ definition }: ToolEntry): GatewayTool {
+  whyRetired(name: string, caller: Caller): string | undefined {
+    const { accepted, files } = this.registry.current;
+    const [definition] = historyOf(accepted.get(name));
+    if (!definition || !mayUse(caller, this.served({ definition }))) return undefined;
+    return whyRetired(accepted.get(name), files.lock.get(name));
+  }
+
+  private served({ definition }: Pick<ToolEntry, 'definition'>): GatewayTool {
     let tool = this.made.get(definition);
     if (!tool) this.made.set(definition, (tool = this.toolOf(definition)));
     return tool;

@@ -10,6 +10,7 @@ export function nameChanges(changes: readonly Change[]): string {
   const [tools, skills] = [of('tool'), of('skill')];
   const parts = [
     ...(of('config').length > 0 ? ['the settings'] : []),
+    ...(of('lock').length > 0 ? ['the lock file'] : []),
     ...(tools.length > NAMED ? [count(tools.length, 'tool')] : tools),
     ...(skills.length > 0 ? [count(skills.length, 'skill')] : []),
   ];
@@ -37,4 +38,19 @@ export function whatItGets({ secrets, issuer, isIssuer, profile }: Exposure, who
   ].join(' and ');
   const what = isIssuer ? `signs you in${gets && `, and gets ${gets}`}` : `gets ${gets || 'no secret'}`;
   return profile === undefined ? what : `${what}, under the profile ${profile}`;
+}
+
+/** The button for changes that accept nothing new, and so need no reading first. Undefined for any others. */
+export function repairLabelOf(changes: readonly Change[]): string | undefined {
+  if (changes.some(({ problem }) => problem !== undefined)) return undefined;
+  if (changes.every(({ kind }) => kind === 'lock')) return 'Repair';
+  return changes.every(({ isReturning }) => isReturning) ? 'Bring Back' : undefined;
+}
+
+/** What a person is told once they have accepted these changes. */
+export function describeTrusted(changes: readonly Change[]): string {
+  if (!repairLabelOf(changes)) return `Trusted ${nameChanges(changes)}.`;
+  return changes[0]?.kind === 'lock'
+    ? 'Repaired the lock file. Commit it.'
+    : `Brought back ${nameChanges(changes)}.`;
 }

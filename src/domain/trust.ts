@@ -21,6 +21,8 @@ export const acceptedToolSchema = z.object({
   versions: z.array(acceptedVersionSchema),
   /** Versions that were retired or tightened, the latest first. They grant nothing, and are only compared with. */
   former: z.array(acceptedVersionSchema).optional(),
+  /** Set while it is retired because a lock file said so, and no person here did. */
+  isRetiredByLock: z.boolean().optional(),
   /** Set while the tool's upstream server offers something other than what was pinned. */
   upstreamChange: z.object({ definition: z.record(z.string(), z.unknown()).nullable() }).optional(),
 });
@@ -49,7 +51,7 @@ export type Alert = z.infer<typeof alertSchema>;
 export const changeSchema = z.object({
   /** Covers the content, so that accepting it accepts only what was shown. */
   id: z.string(),
-  kind: z.enum(['config', 'tool', 'skill']),
+  kind: z.enum(['config', 'tool', 'skill', 'lock']),
   name: z.string(),
   file: z.string(),
   summary: z.string(),
@@ -60,6 +62,8 @@ export const changeSchema = z.object({
   caution: z.string().optional(),
   /** Whether the edit can be undone by putting the accepted content back. */
   restorable: z.boolean(),
+  /** A retired tool whose file is the very version that was accepted last, so there is nothing new to read. */
+  isReturning: z.boolean().optional(),
   /** Why it cannot be accepted as it stands. */
   problem: z.string().optional(),
 });

@@ -115,7 +115,8 @@ export class Gateway {
   async unknown(name: string, caller: Caller, known?: string[]): Promise<ToolResult> {
     try {
       await this.admit({ name: 'the tool' }, caller);
-      return unknownTool(name, known ?? this.deps.tools.namesFor(caller));
+      const { tools } = this.deps;
+      return unknownTool(name, known ?? tools.namesFor(caller), tools.whyRetired?.(name, caller));
     } catch (error) {
       return unrouted(failureOf(error));
     }

@@ -16,7 +16,8 @@ import {
 import { readText } from '../workspace/text.ts';
 import { namesIn, stampOf } from './folder.ts';
 import { MAX_SKILL_BYTES } from './limits.ts';
-import { readLock, type LockEntries } from './lock-file.ts';
+import { conflictError, readLockOrConflict, type LockEntries } from './lock-file.ts';
+import { mergeSides, type LockConflict } from './lock-merge.ts';
 import { readSettings } from './settings.ts';
 import { ToolFiles, type Recall, type ToolFile } from './tool-files.ts';
 
@@ -25,7 +26,9 @@ export interface Files {
   readonly config?: Config;
   readonly configError?: ErrorDiagnostic;
   readonly tools: readonly ToolFile[];
+  /** While the file holds a merge conflict, what resolving it would give. */
   readonly lock: LockEntries;
+  readonly lockConflict?: LockConflict;
   readonly revisions: ReadonlySet<string>;
   readonly skills: ReadonlyMap<string, string>;
   readonly diagnostics: readonly Diagnostic[];
@@ -47,7 +50,7 @@ export const skillFile = (name: string): string => `${SKILLS_DIR}/${name}.md`;
 /** Reads a workspace. A file or folder that cannot be read costs only itself. */
 export class Checkout {
   readonly toolFiles: ToolFiles;
-  private lock?: { stamp: string; entries: LockEntries };
+  private lock?: { stamp: string; content: LockEntries | LockConflict };
 
   constructor(readonly root: string) {
     this.toolFiles = new ToolFiles(root);
@@ -73,7 +76,8 @@ export class Checkout {
       const text = attempt(skillFile(name), (path) => readText(path, MAX_SKILL_BYTES));
       if (text !== undefined) skills.set(name, text.replaceAll('\r\n', '\n'));
     }
-    const lock = attempt(LOCK_FILE, () => this.readLock()) ?? new Map();
+    const locked = lockOf(attempt(LOCK_FILE, () => this.readLock()) ?? new Map(), tools);
+    if (locked.lockConflict) diagnostics.push(diagnosticOf(conflictError(locked.lockConflict)));
     const revisions = list(REVISIONS_DIR, '.json');
     const others = [
       LOCK_FILE,
@@ -87,7 +91,7 @@ export class Checkout {
       ...others.map((file) => stampOf(join(root, file))),
     ].join();
 
-    const files = { tools, lock, revisions: new Set(revisions), skills, stamp };
+    const files = { tools, ...locked, revisions: new Set(revisions), skills, stamp };
     try {
       return { ...files, config: readSettings(root), diagnostics: [...ofTools, ...diagnostics] };
     } catch (error) {
@@ -99,9 +103,18 @@ export class Checkout {
     }
   }
 
-  private readLock(): LockEntries {
+  private readLock(): LockEntries | LockConflict {
     const stamp = stampOf(join(this.root, LOCK_FILE));
-    if (this.lock?.stamp !== stamp) this.lock = { stamp, entries: readLock(this.root) };
-    return this.lock.entries;
+    if (this.lock?.stamp !== stamp) this.lock = { stamp, content: readLockOrConflict(this.root) };
+    return this.lock.content;
   }
+}
+
+function lockOf(
+  content: LockEntries | LockConflict,
+  tools: readonly ToolFile[],
+): Pick<Files, 'lock' | 'lockConflict'> {
+  if (content instanceof Map) return { lock: content };
+  const fingerprints = new Map(tools.map(({ name, definition }) => [name, definition?.fingerprint]));
+  return { lock: mergeSides(content, (name) => fingerprints.get(name)), lockConflict: content };
 }

@@ -48,8 +48,9 @@ export function isScriptTool({ definition }: ToolEntry): boolean {
   return kindOf(definition.tool).isScripted === true;
 }
 
-export function needsTrust({ state, lock }: ToolEntry): boolean {
-  return state === 'quarantined' || (state !== 'promoted' && lock?.state === 'promoted');
+export function needsTrust({ state, lock, accepted }: ToolEntry): boolean {
+  if (state === 'quarantined' || state === 'promoted') return state === 'quarantined';
+  return lock?.state === 'promoted' || (accepted?.isRetiredByLock === true && lock?.state !== 'retired');
 }
 
 export function summaryOf(entry: ToolEntry): Omit<ToolSummary, 'risk' | 'hasRevision' | 'evidence'> {

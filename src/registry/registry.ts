@@ -6,7 +6,8 @@ import { canonicalJson } from '../domain/json.ts';
 import type { Logger } from '../domain/logger.ts';
 import { DEFAULT_PROFILE, underProfile } from '../domain/profile.ts';
 import type { AcceptedTool } from '../domain/trust.ts';
-import type { Store } from '../store/store.ts';
+import { auditEntry, type Store } from '../store/store.ts';
+import { LOCK_FILE } from '../workspace/layout.ts';
 import { revoked } from './acceptance.ts';
 import { reconcileAlerts } from './alerts.ts';
 import { Checkout, NO_FILES, type Files } from './checkout.ts';
@@ -179,8 +180,15 @@ export class Registry {
       ({ name, versions }) => versions.length > 0 && files.lock.get(name)?.state === 'retired',
     );
     try {
-      if (retired.length > 0)
-        await this.store.tools.putMany(retired.map((tool) => [tool.name, revoked(tool.name, tool)]));
+      // A worktree may hold a stranger's pull request, so its lock file hides a tool only there.
+      if (retired.length > 0 && this.worktree === undefined) {
+        const names = retired.map(({ name }) => name).join(', ');
+        await this.store.tools.putMany(
+          retired.map((tool) => [tool.name, { ...revoked(tool.name, tool), isRetiredByLock: true }]),
+          auditEntry(LOCK_FILE, 'retire', names),
+        );
+        this.logger.warn(`${LOCK_FILE} retired ${names}.`);
+      }
       await reconcileAlerts(this.store, entries.values());
     } catch (error) {
       this.logger.warn(`Retirements and alerts hold, but could not be stored: ${messageOf(error)}`);

@@ -13,6 +13,7 @@ import {
 import type { Definition } from '../domain/trust.ts';
 import { verifierFileSchema } from '../domain/verifier.ts';
 import { writeAtomic, writeJson } from '../workspace/atomic.ts';
+import { CONFLICT_FIX, CONFLICT_MESSAGE, conflictIn } from '../workspace/conflict.ts';
 import { parseJsonFile } from '../workspace/json-file.ts';
 import { revisionFile, scriptFile, toolFile, TOOLS_DIR, verifiersFile } from '../workspace/layout.ts';
 import { readText } from '../workspace/text.ts';
@@ -110,6 +111,9 @@ function readToolFile(root: string, name: string, recall: Recall): ToolFile {
 
 function readScript(path: string, name: string): string {
   const text = readText(path, MAX_SCRIPT_FILE_BYTES);
+  const line = conflictIn(text ?? '')?.line;
+  if (line)
+    throw new ForgeError('invalid', CONFLICT_MESSAGE, { file: scriptFile(name), line, fix: CONFLICT_FIX });
   if (text !== undefined) return tidyScript(text);
   throw new ForgeError('invalid', `It has "requests", but its script ${scriptFile(name)} is missing.`, {
     file: toolFile(name),

@@ -23,6 +23,7 @@ export function restore(
     const files = {
       config: [CONFIG_FILE, LOCAL_CONFIG_FILE],
       skill: [file],
+      lock: [],
       tool: [file, verifiersFile(name), ...(entry?.definition.tool.requests ? [scriptFile(name)] : [])],
     };
     const keptAt = keepCopies(root, stateDir, files[kind]);

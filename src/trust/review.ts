@@ -8,13 +8,15 @@ import type { Change, Definition } from '../domain/trust.ts';
 import { kindOf, rateRequests, type Ratings } from '../kinds/index.ts';
 import { historyOf } from '../registry/acceptance.ts';
 import { skillFile } from '../registry/checkout.ts';
-import type { ToolEntry } from '../registry/entry.ts';
+import { needsTrust, type ToolEntry } from '../registry/entry.ts';
 import { define, sha256 } from '../registry/fingerprint.ts';
 import { injectionFindingsOf } from '../registry/injection.ts';
 import { readable, readableDefinition } from '../registry/readable.ts';
 import type { Snapshot } from '../registry/registry.ts';
+import { isReturning, whyRetired } from '../registry/retirement.ts';
 import { looserParts } from '../registry/strictness.ts';
 import { CONFIG_FILE, toolFile } from '../workspace/layout.ts';
+import { lockChange } from './lock-change.ts';
 import type { Inspector } from './promote.ts';
 
 /** A change, with what accepting it would store. */
@@ -52,6 +54,7 @@ export function reviewChanges(
   });
   return [
     ...configChange(snapshot),
+    ...lockChange(snapshot),
     ...inspected,
     ...(publishes ? removals(snapshot) : []),
     ...skillChanges(snapshot),
@@ -126,7 +129,7 @@ export function isRestorable(
   { kind, name }: Pick<Change, 'kind' | 'name'>,
   { isConfigAccepted, entries }: Snapshot,
 ): boolean {
-  if (kind !== 'tool') return kind === 'skill' || isConfigAccepted;
+  if (kind !== 'tool') return kind === 'skill' || (kind === 'config' && isConfigAccepted);
   const entry = entries.get(name);
   return entry?.state === 'quarantined' && !entry.accepted?.upstreamChange;
 }
@@ -213,7 +216,16 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
     const isOlder = publishes && fingerprint !== newest?.fingerprint;
     return isOlder ? offering('The team is served another version.', file.definition) : undefined;
   }
-  if (lock?.state !== 'promoted') return undefined;
+  if (isReturning(entry)) {
+    const summary = `${whyRetired(accepted, lock)} Its file is the version that you accepted.`;
+    return { ...offering(summary, file.definition), isReturning: true };
+  }
+  if (!needsTrust(entry)) return undefined;
+  if (last)
+    return offering(
+      `${whyRetired(accepted, lock)} Its file is not the version that you accepted last.`,
+      file.definition,
+    );
   const route = `${routeOf(tool)} (${tool.risk ?? 'unrated'})`;
   return offering(`${route} is promoted in the lock file, but not accepted here.`, file.definition);
 }

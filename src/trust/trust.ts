@@ -5,6 +5,7 @@ import type { Registry } from '../registry/registry.ts';
 import { writeDefinition } from '../registry/tool-files.ts';
 import { auditEntry } from '../store/store.ts';
 import { acceptConfig, acceptTools } from './accept.ts';
+import { repairLock } from './lock-change.ts';
 import type { Reviewed } from './review.ts';
 
 /** The changes with these ids. An id covers the content, so one that is gone was edited since it was shown. */
@@ -32,6 +33,8 @@ export async function trust(registry: Registry, changes: readonly Reviewed[], au
 
   const { root, store } = registry;
   await registry.change(async (snapshot) => {
+    // First, since accepting a tool writes to the lock file too.
+    for (const change of changes) if (change.kind === 'lock') repairLock(root, snapshot, change);
     const acceptances = changes.flatMap(({ definition }) => (definition ? [{ definition }] : []));
     const files = changes.flatMap(({ definition, file }) => (definition ? [file] : []));
     await acceptTools(registry, snapshot, acceptances, auditEntry(author, 'trust', files.join(', ')));

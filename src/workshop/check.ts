@@ -20,9 +20,11 @@ import type { Files } from '../registry/checkout.ts';
 import { evidenceStateOf, readEvals } from '../registry/evidence.ts';
 import { namesIn } from '../registry/folder.ts';
 import { injectionFindingsInSchema, injectionFindingsInText } from '../registry/injection.ts';
+import type { Snapshot } from '../registry/registry.ts';
 import { readRevisedTests } from '../registry/test-files.ts';
 import { readRevision } from '../registry/tool-files.ts';
 import { readSuites } from '../replay/command.ts';
+import { unlockedTools } from '../trust/lock-change.ts';
 import { missingConfig } from '../trust/promote.ts';
 import { EVALS_DIR, evalsFile, LOCK_FILE, revisionFile, TESTS_DIR, toolFile } from '../workspace/layout.ts';
 import { hasEnoughCases } from './evals/diagnose.ts';
@@ -48,7 +50,7 @@ const about = (
   fix,
 });
 
-/** Checks the files alone, as a team's CI sees them: it needs no model, and nothing that anyone accepted. */
+/** Checks the files as a team's CI sees them: it needs no model, and nothing that anyone accepted. */
 export async function check(
   { registry, inspect }: Workshop,
   describe: () => Promise<LoadedSpecs>,
@@ -91,6 +93,7 @@ export async function check(
     ),
     ...(await diagnoseScripts(definitions)),
     ...lockMismatches(files),
+    ...missingFromLock(snapshot),
     ...promoted.flatMap((one) => diagnoseEvidence(root, one)),
     ...(await diagnoseWording(promoted)),
     ...(reading ? await diagnoseDrift(promoted, reading) : []),
@@ -136,6 +139,23 @@ function lockMismatches({ lock, tools }: Files): Diagnostic[] {
           ),
         ];
   });
+}
+
+/** A fresh clone cannot tell a tool that a merge dropped from one that somebody is writing by hand. */
+function missingFromLock(snapshot: Snapshot): CheckDiagnostic[] {
+  if (snapshot.files.diagnostics.some(({ file }) => file === LOCK_FILE)) return [];
+  const served = unlockedTools(snapshot).map(({ name }) => {
+    const message = `It is served, but ${LOCK_FILE} does not list it as promoted, so your teammates do not get it.`;
+    return about(name, 'error', message, '"forge-mcp trust" puts it back.');
+  });
+  const unlisted = [...snapshot.entries.values()]
+    .filter(({ state, lock }) => state === 'candidate' && !lock)
+    .map(({ name }) => {
+      const message = `${LOCK_FILE} does not list it, so nobody is offered it. A merge may have dropped it.`;
+      const fix = `Run "forge-mcp promote ${name}", or delete the file.`;
+      return about(name, 'warning', { rule: 'not-in-lock-file', message }, fix);
+    });
+  return [...served, ...unlisted];
 }
 
 function diagnoseEvidence(root: string, { tool, lock: { evidence } }: Locked): CheckDiagnostic[] {

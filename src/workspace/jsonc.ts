@@ -2,6 +2,7 @@ import * as jsonc from 'jsonc-parser';
 import { ForgeError } from '../domain/errors.ts';
 import { placeOf } from '../domain/parse-input.ts';
 import { oneLine } from '../domain/text.ts';
+import { CONFLICT_FIX, CONFLICT_MESSAGE } from './conflict.ts';
 import { MAX_JSON_DEPTH } from './limits.ts';
 
 type Advice = readonly [message: string, fix: string];
@@ -29,7 +30,7 @@ const SYNTAX: Partial<Record<ReturnType<typeof jsonc.printParseErrorCode>, Advic
   InvalidEscapeCharacter: ESCAPE,
   InvalidUnicode: ESCAPE,
 };
-const CONFLICT: Advice = ['The file holds a merge conflict.', 'Resolve it.'];
+const CONFLICT: Advice = [CONFLICT_MESSAGE, CONFLICT_FIX];
 const TOO_DEEP: Advice = [`It nests deeper than ${MAX_JSON_DEPTH} levels.`, 'Flatten it.'];
 
 /** Strings and comments, which stay, and the unseen characters that pasting leaves between them. */
@@ -73,7 +74,7 @@ export function parseJsonc(original: string, file: string): unknown {
       keys?.add(key);
     },
     onError(code, offset) {
-      const isConflict = text.startsWith('<<<<<<<', offset);
+      const isConflict = /^(<<<|\|\|\||===|>>>)/.test(text.slice(offset, offset + 3));
       const advice = isConflict ? CONFLICT : SYNTAX[jsonc.printParseErrorCode(code)];
       fail(advice ?? ['This is not JSON.', 'Fix the syntax.'], Math.min(offset, text.trimEnd().length));
     },

@@ -9,7 +9,7 @@ import { DIAGNOSTICS_DEBOUNCE_MS, LOCATED_BYTES, MAX_DIAGNOSTICS } from '../limi
 import type { ServedFolder } from '../served-folder.ts';
 import { WatchedFiles } from '../watched-files.ts';
 import { gatherDiagnostics, type FileDiagnostic } from './gather.ts';
-import { locate } from './locate.ts';
+import { locate } from '../../domain/locate.ts';
 
 /** Keeps the Problems view in step with each folder's files. */
 export function registerDiagnostics(context: vscode.ExtensionContext, folders: Folders): void {

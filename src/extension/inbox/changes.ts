@@ -8,6 +8,7 @@ import type { ServedFolder } from '../served-folder.ts';
 import { registerCommand, registerFolderCommand } from '../ui/commands.ts';
 import { Documents } from '../ui/documents.ts';
 import { notify } from '../ui/notify.ts';
+import { offerRepairs } from './repairs.ts';
 import { pickAndReview, restore, review, showDiff, trust, type ShownChanges } from './review.ts';
 
 /** Tells a person when tools or settings differ from what they accepted. */
@@ -51,13 +52,15 @@ function watchChanges(
       (shown) => shown.folder === folder && shown.changes.every(({ file }) => !announced.has(file)),
     );
     if (fresh.length === 0 || panel.shows(folder)) return;
-    const quarantined = fresh.some(({ kind, before }) => kind === 'tool' && before !== '');
-    notify(quarantined ? 'error' : 'warning', `${folder.qualify('Forge')}: ${summaryOf(fresh)}`, {
+    const others = offerRepairs(folder, documents, fresh);
+    if (others.length === 0) return;
+    const quarantined = others.some(({ kind, before }) => kind === 'tool' && before !== '');
+    notify(quarantined ? 'error' : 'warning', `${folder.qualify('Forge')}: ${summaryOf(others)}`, {
       'Show Changes': () =>
         review(
           folder,
           documents,
-          fresh.map(({ file }) => file),
+          others.map(({ file }) => file),
         ),
     });
   }

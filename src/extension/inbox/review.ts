@@ -1,6 +1,6 @@
 import { dirname, posix } from 'node:path';
 import * as vscode from 'vscode';
-import { describeExposure, nameChanges, summarizeChanges } from '../../domain/changes.ts';
+import { describeExposure, describeTrusted, nameChanges, summarizeChanges } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
@@ -75,7 +75,7 @@ export async function trust(reviewed: ShownChanges, documents: Documents<ShownCh
   if (changes.some(({ kind }) => kind === 'config') && !(await confirmExposures(reviewed.exposures))) return;
   const { issuers = [] } = await reviewed.folder.call('trust', { ids: changes.map(({ id }) => id) });
   await closeDiffs({ ...reviewed, changes }, documents);
-  notify('info', `Trusted ${nameChanges(changes)}.`);
+  notify('info', describeTrusted(changes));
   for (const { server: name, issuer, problem = '' } of issuers) {
     const signIn = (): unknown =>
       vscode.commands.executeCommand('forge.signIn', { root: reviewed.folder.root, kind: 'server', name });

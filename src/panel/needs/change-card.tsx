@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import * as z from 'zod';
-import { describeExposure, nameChanges, summarizeChanges } from '../../domain/changes.ts';
+import { describeExposure, describeTrusted, repairLabelOf, summarizeChanges } from '../../domain/changes.ts';
 import { count, oneLine, revealHidden } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
 import { useAsyncAction, useEditor, usePanel, useRemembered } from '../context.ts';
@@ -17,7 +17,9 @@ interface Props {
   readonly isSteady: boolean;
 }
 
-function stateOf({ kind, before }: Change): string {
+function stateOf({ kind, before, isReturning }: Change): string {
+  if (isReturning) return 'Retired';
+  if (kind === 'lock') return 'Needs a repair';
   if (before === '') return 'Not trusted';
   return kind === 'tool' ? 'Quarantined' : 'Changed';
 }
@@ -29,11 +31,12 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
   // An id covers the content, so a file that is saved again must be looked at again.
   const [seenIds, setSeenIds] = useRemembered('needs.seen', idsSchema);
   const seen = new Set(seenIds);
-  const isSeen = changes.every(({ id }) => seen.has(id));
+  const repair = repairLabelOf(changes);
+  const isSeen = repair !== undefined || changes.every(({ id }) => seen.has(id));
 
   const only = changes.length === 1 ? changes[0] : undefined;
   const title = only
-    ? oneLine(only.kind === 'config' ? only.file : only.name)
+    ? oneLine(only.kind === 'config' || only.kind === 'lock' ? only.file : only.name)
     : count(changes.length, 'change');
   // Broken settings are explained by a banner above.
   const problem = only?.kind === 'config' ? undefined : only?.problem;
@@ -49,7 +52,7 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
   }
   async function trust(): Promise<void> {
     await data.call('trust', { ids: trustable.map(({ id }) => id) });
-    notices.tell(`Trusted ${nameChanges(trustable)}.`);
+    notices.tell(describeTrusted(trustable));
   }
   async function restore({ id, name }: Change): Promise<void> {
     const { keptAt } = await data.call('restore', { id });
@@ -92,7 +95,7 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
             title={isSeen ? undefined : 'Look at the changes first'}
             onClick={() => run(trust)}
           >
-            Trust
+            {repair ?? 'Trust'}
           </Button>
         )}
         {only?.restorable && (

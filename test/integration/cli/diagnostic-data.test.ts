@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { gatherDiagnostics } from '../../../src/extension/diagnostics/gather.ts';
-import { locate } from '../../../src/extension/diagnostics/locate.ts';
+import { locate } from '../../../src/domain/locate.ts';
 import { openApi, recordingApi } from '../../support/api.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 

@@ -1,4 +1,4 @@
-import type { CheckDiagnostic } from '../../domain/control/workshop.ts';
+import type { CheckDiagnostic } from './control/workshop.ts';
 
 /** Counted from 0, without the line's indentation. */
 export interface Span {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { locate } from '../../../src/extension/diagnostics/locate.ts';
+import { locate } from '../../../src/domain/locate.ts';
 
 const TOOL = JSON.stringify(
   {
