@@ -18,7 +18,7 @@ export function restore(
 ): Promise<string> {
   const { root } = registry;
   return registry.change((snapshot) => {
-    if (!isRestorable({ kind, name }, snapshot)) throw nothingToRestore(file, before);
+    if (!isRestorable({ kind, name }, snapshot)) throw nothingToRestore(file, kind === 'lock' ? '' : before);
     const entry = snapshot.entries.get(name);
     const files = {
       config: [CONFIG_FILE, LOCAL_CONFIG_FILE],

@@ -200,7 +200,7 @@ describe('putting an edit back', () => {
     const { registry, stateDir, write, changes } = await openRegistry();
     write('forge/tools/theirs.json', toolOf({ name: 'theirs' }));
     write('forge.lock.json', { tools: { theirs: { state: 'promoted', fingerprint: '' } } });
-    const [change] = await changes();
+    const change = (await changes()).find(({ name }) => name === 'theirs')!;
     assert.equal(change.restorable, false);
     await assert.rejects(restore(registry, change, stateDir), forgeError('conflict', /none to put back/));
   });
