@@ -9,7 +9,10 @@ export const LOCK = 'forge.lock.json';
 export async function gitWorkspace(context: Mocha.Context) {
   const program = await needProgram(context, 'git');
   const api = await recordingApi(() => ({ json: {} }));
-  const paths = [...'abcdz'].map((letter) => [`/${letter}`, { get: { operationId: `get_${letter}` } }]);
+  const paths = ['a', 'b', 'c', 'd', 'z'].map((letter) => [
+    `/${letter}`,
+    { get: { operationId: `get_${letter}` } },
+  ]);
   const space = scratchWorkspace({
     'api.json': openApi(Object.fromEntries(paths)),
     'forge.config.json': { api: { spec: 'api.json', baseUrl: api.url } },
