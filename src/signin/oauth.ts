@@ -213,15 +213,16 @@ export class OAuth {
     const options = { ...this.options, additionalParameters: targetOf(client) };
     const askedAt = Date.now();
     const reply = await this.send(client, (...as) => oauth.refreshTokenGrantRequest(...as, refresh, options));
-    // Gitea, GitHub and others each have a word of their own for `invalid_grant`.
-    const isRefused =
-      reply.error === 'invalid_grant' || /refresh|token/i.test(`${reply.error} ${reply.description}`);
-    if (reply.error && isRefused && !isOutage(reply) && reply.error !== 'invalid_client')
+    if (refusesRefreshToken(reply))
       throw new ForgeError(
         'expired',
         `The issuer has revoked the sign-in, or it has expired (${this.quote(reply)}).`,
       );
     const next = extraTokensSchema.parse(reply.json).refresh_token ?? refresh;
+    if (reply.error && next === refresh && !isOutage(reply) && !CAUSES.has(reply.error))
+      throw new ForgeError('forbidden', `The issuer did not renew the token (${this.quote(reply)}).`, {
+        fix: 'Try again later. If it goes on, the user must sign in again.',
+      });
     try {
       return { ...this.tokensOf(client, reply, askedAt), refresh: next };
     } catch (fault) {
@@ -396,6 +397,26 @@ async function read(response: Response): Promise<IssuerReply> {
 
 function isOutage({ status, error }: IssuerReply): boolean {
   return status >= 500 || status === 429 || error === 'temporarily_unavailable' || error === 'server_error';
+}
+
+/** These are about the client or its settings, whatever their description mentions. */
+const SETTINGS_ERRORS = new Set([
+  'invalid_client',
+  'invalid_scope',
+  'invalid_target',
+  'unsupported_grant_type',
+]);
+const DEAD_TOKEN = [
+  /\b(bad|invalid|unknown|expired|revoked|parse) refresh token\b(?! (request|grant|param))/,
+  /(^|\brefresh |\bthe )token ((is|was|has|been) )*(invalid|expired|revoked|already used|not found|not valid)/,
+];
+
+/** Gitea, GitHub and others each have words of their own for `invalid_grant`. */
+function refusesRefreshToken(reply: IssuerReply): boolean {
+  const { error, description = '' } = reply;
+  if (error === undefined || isOutage(reply) || SETTINGS_ERRORS.has(error)) return false;
+  const texts = [error, description].map((one) => one.toLowerCase().replaceAll('_', ' '));
+  return error === 'invalid_grant' || texts.some((one) => DEAD_TOKEN.some((words) => words.test(one)));
 }
 
 function secureUrl(address: string): URL {

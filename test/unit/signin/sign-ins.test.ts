@@ -220,6 +220,28 @@ describe('a stored sign-in', () => {
     assert.deepEqual([rig.forms().length, await rig.state()], [2, 'ended']);
   });
 
+  for (const [error, description, ends] of [
+    ['unauthorized_client', 'token was already used', true],
+    ['unauthorized_client', 'unable to parse refresh token', true],
+    ['bad_refresh_token', undefined, true],
+    ['invalid_request', 'The refresh token is invalid.', true],
+    ['unsupported_grant_type', 'refresh_token is not valid here', false],
+    ['unauthorized_client', 'The client may not use the refresh_token grant', false],
+    ['invalid_request', 'Too many requests to the token endpoint', false],
+    ['forbidden', 'CSRF token is invalid', false],
+    ['invalid_scope', 'The token cannot have this scope', false],
+  ] as const) {
+    it(`${ends ? 'ends at' : 'outlasts'} a renewal that gets ${error}: ${description}`, async () => {
+      const rig = await open();
+      await rig.signIn();
+      rig.answer = () => ({ status: 400, json: { error, error_description: description } });
+      await assert.rejects(rig.token('access-1'), new RegExp(error));
+      assert.equal(await rig.state(), ends ? 'ended' : 'signed-in');
+      rig.answer = () => {};
+      if (!ends) assert.equal(await rig.token('access-1'), 'access-2');
+    });
+  }
+
   it('sends a refresh token once to an issuer that refuses it with a 401', async () => {
     const rig = await open({ secret: 'CLIENT' });
     await rig.signIn();
