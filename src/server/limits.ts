@@ -9,3 +9,5 @@ export const LOCAL_GRACE_MS = 10 * 60 * 1000;
 
 /** How long a spawned server waits for its first editor or bridge, and for the next after its last has gone. */
 export const FIRST_CLIENT_MS = 30_000;
+/** How often the key or token of an open MCP stream is checked again. */
+export const STREAM_CHECK_MS = 5000;

@@ -9,7 +9,7 @@ export interface IssuerOptions {
   clients?: object[];
   /** More claims for a user, in the ID token and in an access token that is a JWT. */
   claims?: (user: string) => object;
-  accessSeconds?: number;
+  accessSeconds?: number | ((user?: string) => number);
   /** Laid over the configuration of `oidc-provider`. */
   configuration?: object;
 }
@@ -33,6 +33,8 @@ export async function startIssuer({
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
+  const lifetime = (_context: unknown, { accountId }: { accountId?: string }) =>
+    typeof accessSeconds === 'number' ? accessSeconds : accessSeconds(accountId);
   const provider = new Provider(url, {
     clients: [
       {
@@ -59,8 +61,8 @@ export async function startIssuer({
     rotateRefreshToken: true,
     expiresWithSession: () => false,
     ttl: {
-      AccessToken: accessSeconds,
-      ClientCredentials: accessSeconds,
+      AccessToken: lifetime,
+      ClientCredentials: lifetime,
       ...Object.fromEntries(
         ['DeviceCode', 'Grant', 'IdToken', 'Interaction', 'RefreshToken', 'Session'].map((name) => [
           name,

@@ -1,5 +1,6 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { isIP } from 'node:net';
+import { finished } from 'node:stream';
 import { sendError, sendJson } from '../../control/http/respond.ts';
 import { serveControl, unknownRoute } from '../../control/http/routes.ts';
 import type { Person } from '../../core/keyring.ts';
@@ -8,6 +9,7 @@ import { errorDiagnosticOf, ForgeError, messageOf } from '../../domain/errors.ts
 import { isLoopback } from '../../domain/team.ts';
 import type { ResourceServer } from '../../team/oidc/resource-server.ts';
 import type { Replica } from '../../team/replica.ts';
+import { STREAM_CHECK_MS } from '../limits.ts';
 import { healthOf, serveReadiness, type Running, type Site } from './site.ts';
 
 interface HttpContext {
@@ -126,7 +128,21 @@ function serveMcp(context: HttpContext, caller: Caller | ResourceServer): Served
     const endpoint = endpoints.get(path);
     if (!endpoint) throw unknownRoute();
     endpoint.handle(request, response, caller);
+    if (request.method === 'GET' || request.headers['mcp-method'] === 'subscriptions/listen')
+      endWithCredential(context);
   });
+}
+
+/** A stream of notifications never ends by itself, so its key or token is checked again. The client then opens another. */
+function endWithCredential(context: HttpContext): void {
+  const { request, response } = context;
+  const check = async (): Promise<void> => {
+    const admitted = requireCaller(context);
+    if (!('keyId' in admitted)) await admitted.callerOf(bearerOf(request));
+  };
+  const timer = setInterval(() => void check().catch(() => response.end()), STREAM_CHECK_MS).unref();
+  // It also takes the error of a notification that comes just after the end.
+  finished(response, () => clearInterval(timer));
 }
 
 function serveApi({ site, path, request, response }: HttpContext, person: Person): Served {

@@ -4,7 +4,7 @@ import { MAX_EVENT_BACKLOG_BYTES } from '../../../src/control/limits.ts';
 import { MAX_PENDING_BYTES_PER_KEY } from '../../../src/inbox/limits.ts';
 import { openShop, type Shop } from '../../support/shop.ts';
 import { gate, until } from '../../support/wait.ts';
-import { callOf, openSession } from '../../unit/mcp/stage.ts';
+import { askAlone, callOf, openSession } from '../../unit/mcp/stage.ts';
 import { dialForTest, wireOf } from '../../unit/mcp/wire.ts';
 
 describe('an agent that misbehaves', () => {
@@ -58,6 +58,34 @@ describe('an agent that misbehaves', () => {
     await line.read(() => line.received().includes('outcome'));
     assert.match(line.received(), /"outcome":"denied"/);
     assert.deepEqual(shop.api.lines(), []);
+  });
+
+  it("cannot keep a revoked key's streams open", async () => {
+    const [revoked, other] = [await shop.agentWith(), await shop.agentWith()];
+    const kept = await (await sessionOf(other.token)).listen();
+    const streams = [
+      await (await sessionOf(revoked.token)).listen(),
+      await askAlone(
+        `${shop.server.url}/mcp`,
+        'subscriptions/listen',
+        { notifications: { toolsListChanged: true } },
+        {},
+        { authorization: `Bearer ${revoked.token}` },
+      ),
+    ];
+    assert.deepEqual(
+      streams.map(({ status }) => status),
+      [200, 200],
+    );
+    const ended = new Set<unknown>();
+    for (const stream of [kept, ...streams])
+      void stream.ended.then(
+        () => ended.add(stream),
+        () => {},
+      );
+    await shop.server.control('keys.revoke', { name: revoked.name });
+    await until('both ends', () => streams.every((stream) => ended.has(stream)));
+    assert.ok(!ended.has(kept));
   });
 
   it('cannot fill the memory with calls that wait, nor shake the editor off with them', async () => {

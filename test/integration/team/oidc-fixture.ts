@@ -35,6 +35,7 @@ export async function openOidcTeam(context: Mocha.Context, { replicas, settings,
   const issuer = await startIssuer({
     ...client('forge-ui', '/ui/callback', { client_secret: CLIENT_SECRET }),
     claims: (user) => ({ groups: GROUPS[user] ?? ['eng'] }),
+    accessSeconds: (user) => (user === 'brief' ? 3 : 3600),
   });
   const apiIssuer = await startIssuer(
     client('shop', '/ui/accounts/default/callback', {

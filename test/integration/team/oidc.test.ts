@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { until } from '../../support/wait.ts';
 import { PROJECT_ROOT } from '../../support/workspace.ts';
+import { openSession } from '../../unit/mcp/stage.ts';
 import { CLIENT_SECRET, ENCRYPTION_KEY, openOidcTeam, type OidcTeam } from './oidc-fixture.ts';
 
 const screenshot = (page: Page, name: string) =>
@@ -49,6 +50,21 @@ describe('three replicas with an issuer, and roles for its groups @long', () => 
     await until('a name that no key has', async () =>
       (await team.gateway.control('log', {})).calls.some(({ caller }) => caller === 'admin (SSO)'),
     );
+  });
+
+  it('end a stream once its token has expired, and keep its session for the next token', async () => {
+    const client = await team.signInClient('brief');
+    const bearer = () => ({ authorization: `Bearer ${client.token()}` });
+    const session = await openSession(`${team.gateway.url}/mcp`, {}, bearer());
+    const stream = await session.listen();
+    assert.equal(stream.status, 200);
+    await stream.ended;
+    assert.equal(await session.pingStatus(), 401);
+    await client.renew();
+    const headers = { ...session.headers, ...bearer(), accept: 'text/event-stream' };
+    const next = await fetch(`${team.gateway.url}/mcp`, { headers });
+    await next.body?.cancel();
+    assert.equal(next.status, 200);
   });
 
   it('say where to sign in', async () => {

@@ -158,7 +158,13 @@ export async function openSession(url: string, params: object = {}, ownHeaders: 
 }
 
 /** A request of revision 2026-07-28. */
-export function askAlone(url: string, method: string, params: JsonObject = {}, meta: object = {}) {
+export function askAlone(
+  url: string,
+  method: string,
+  params: JsonObject = {},
+  meta: object = {},
+  headers: Headers = {},
+) {
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': '2026-07-28',
     'io.modelcontextprotocol/clientCapabilities': {},
@@ -167,6 +173,7 @@ export function askAlone(url: string, method: string, params: JsonObject = {}, m
   return exchange(url, 'POST', rpc({ id: 1, method, params: { ...params, _meta } }), {
     'mcp-protocol-version': _meta['io.modelcontextprotocol/protocolVersion'],
     'mcp-method': method,
+    ...headers,
     ...(typeof params.name === 'string' ? { 'mcp-name': params.name } : {}),
   });
 }
