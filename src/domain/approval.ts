@@ -150,6 +150,8 @@ const grantedCallSchema = z.object({
   fingerprint: z.string(),
   riskLevel: riskLevelSchema,
   step: z.int().optional(),
+  /** The ids of the signed-in accounts that it is sent as. Absent where a script has yet to make its requests. */
+  accounts: z.array(z.string()).optional(),
 });
 export type GrantedCall = z.infer<typeof grantedCallSchema>;
 
@@ -202,6 +204,8 @@ export const grantSchema = z.object({
   riskLevel: riskLevelSchema,
   /** It covers only calls whose arguments have these values. */
   same: jsonObjectSchema.optional(),
+  /** The ids of the signed-in accounts that the approver saw. A call that is sent as another still asks. */
+  accounts: z.array(z.string()).optional(),
   grantedBy: z.string(),
   createdAt: z.string().optional(),
   expiresAt: z.string(),

@@ -43,6 +43,8 @@ const allowedReadSchema = z.object({
   toolName: z.string(),
   fingerprint: z.string(),
   riskLevel: riskLevelSchema,
+  /** The id of the signed-in account that the question named. */
+  account: z.string().optional(),
 });
 export type AllowedRead = z.infer<typeof allowedReadSchema>;
 

@@ -5,7 +5,7 @@ import type { RiskLevel } from '../domain/risk.ts';
 import type { Call } from './call.ts';
 import { masked } from './checks/checks.ts';
 import { MAX_BOUND_LENGTH } from './limits.ts';
-import { fingerprintOf, type GatewayTool, type Plan } from './tool.ts';
+import { accountsOf, fingerprintOf, type GatewayTool, type Plan } from './tool.ts';
 
 /** For a tool whose address does not tell. */
 const CONTAINER_NAME =
@@ -17,13 +17,16 @@ export function isGrantable(tool: GatewayTool, level: RiskLevel): boolean {
 
 /** The calls that grants must cover to stand in for an approval. Undefined if no grant could cover one of them. */
 export function grantsNeeded(tool: GatewayTool, call: Call, plan: Plan): GrantedCall[] | undefined {
-  const needs = plan.script?.needs ?? [{ tool, level: call.verdict.assessment.level }];
+  const needs = plan.script?.needs ?? [
+    { tool, level: call.verdict.assessment.level, accounts: accountsOf([plan]) },
+  ];
   if (!needs.every((need) => isGrantable(need.tool, need.level))) return undefined;
-  return needs.map(({ tool: needed, level, step }) => ({
+  return needs.map(({ tool: needed, level, step, accounts }) => ({
     toolName: needed.partOf ?? needed.name,
     fingerprint: fingerprintOf(needed),
     riskLevel: level,
     step,
+    accounts,
   }));
 }
 

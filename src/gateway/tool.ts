@@ -114,6 +114,10 @@ export interface Plan {
   firstPage?(context: CallContext): Promise<Page>;
 }
 
+export function accountsOf(plans: readonly Plan[]): string[] {
+  return [...new Set(plans.flatMap(({ account }) => account?.id ?? []))].sort();
+}
+
 /** A write as a test keeps it. */
 export interface UnsentWrite extends Pick<Plan, 'outgoing'> {
   /** Puts each reference's words in the place of its stand-in. */
@@ -139,6 +143,7 @@ export interface ScriptPlan {
     readonly tool: GatewayTool;
     readonly level: RiskLevel;
     readonly step?: number;
+    readonly accounts?: string[];
   }[];
 }
 

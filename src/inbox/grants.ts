@@ -24,6 +24,7 @@ export async function addGrant(
     caller,
     riskLevel,
     same,
+    accounts: approval.frozen?.needs?.[0]?.accounts,
     grantedBy,
     ...lifetime(minutes * 60),
   };
@@ -36,6 +37,7 @@ export async function addGrant(
     one.keyId,
     one.riskLevel,
     one.same,
+    one.accounts,
   ];
   const replaced = (await store.grants.list()).filter(
     (one) => isSame(termsOf(one), termsOf(grant)) && one.expiresAt <= grant.expiresAt,
@@ -59,7 +61,7 @@ export interface Asked extends Arguments {
 /** The grants that together cover all that is asked, or undefined if they do not. */
 export function coveringGrants(grants: readonly Grant[], asked: Asked): Grant[] | undefined {
   const used = new Set<Grant>();
-  for (const { toolName, fingerprint, riskLevel, step } of asked.needs) {
+  for (const { toolName, fingerprint, riskLevel, step, accounts = [] } of asked.needs) {
     const args = step === undefined ? asked : asked.steps?.[step];
     const grant = grants.find(
       (one) =>
@@ -67,6 +69,7 @@ export function coveringGrants(grants: readonly Grant[], asked: Asked): Grant[] 
         one.fingerprint === fingerprint &&
         one.keyId === asked.keyId &&
         isAtLeast(one.riskLevel, riskLevel) &&
+        accounts.every((id) => one.accounts?.includes(id) ?? true) &&
         hasValues(args ?? { params: {} }, one.same),
     );
     if (!grant) return undefined;

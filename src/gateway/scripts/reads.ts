@@ -88,9 +88,17 @@ export class Reads {
     // A script tool that another script called leaves the asking to that one.
     const outer = this.scriptCall.call.context.script;
     if (outer) return outer.allows(tool, level, params, plan);
-    const needed = { toolName: tool.partOf ?? tool.name, fingerprint: fingerprintOf(tool), riskLevel: level };
-    const covers = ({ toolName, fingerprint, riskLevel }: AllowedRead): boolean =>
-      toolName === needed.toolName && fingerprint === needed.fingerprint && isAtLeast(riskLevel, level);
+    const needed = {
+      toolName: tool.partOf ?? tool.name,
+      fingerprint: fingerprintOf(tool),
+      riskLevel: level,
+      account: plan.account?.id,
+    };
+    const covers = ({ toolName, fingerprint, riskLevel, account = needed.account }: AllowedRead): boolean =>
+      toolName === needed.toolName &&
+      fingerprint === needed.fingerprint &&
+      account === needed.account &&
+      isAtLeast(riskLevel, level);
     if (this.allowed.some(covers)) return true;
     const request = plan.script?.steps[0]?.request ?? plan.describe();
     this.question ??= { allowed: [...this.allowed, needed], asking: { params, request } };

@@ -5,7 +5,7 @@ import type { Step } from '../../domain/approval.ts';
 import type { Execution, ToolResult } from '../../domain/call.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { highestRisk } from '../../domain/risk.ts';
-import type { ScriptState } from '../../domain/script.ts';
+import type { AllowedRead, ScriptState } from '../../domain/script.ts';
 import { count, revealHidden } from '../../domain/text.ts';
 import { plainArguments } from '../arguments/check.ts';
 import type { Call } from '../call.ts';
@@ -50,7 +50,11 @@ function planRun(scriptCall: ScriptCall, given: ScriptState | undefined): RatedP
   const { deps, tool, call, script, args } = scriptCall;
   const own = deps.assessor.weigh(tool, call.context.caller, deps.config());
   const asksFirst = own.approvalRequired && tool.effect === 'read';
-  const itself = { toolName: tool.name, fingerprint: fingerprintOf(tool), riskLevel: own.assessment.level };
+  const itself: AllowedRead = {
+    toolName: tool.name,
+    fingerprint: fingerprintOf(tool),
+    riskLevel: own.assessment.level,
+  };
   const state =
     given ??
     (asksFirst
@@ -65,7 +69,7 @@ function planRun(scriptCall: ScriptCall, given: ScriptState | undefined): RatedP
       shown: { code: script.code, asks: 'reads' },
       steps: asked && read ? [{ toolName: read.toolName, ...asked, riskLevel: read.riskLevel }] : [],
       state,
-      needs: [{ tool, level }],
+      needs: [{ tool, level, accounts: read?.account === undefined ? undefined : [read.account] }],
     },
     describe: () =>
       asked && read

@@ -23,6 +23,7 @@ import { preflight, type RatedPlan } from '../preflight.ts';
 import { failure, failureOf, Refusal } from '../result.ts';
 import type { RiskVerdict } from '../risk.ts';
 import {
+  accountsOf,
   fingerprintOf,
   type GatewayTool,
   type InScript,
@@ -211,6 +212,7 @@ function weigh(
     tool: one.tool,
     level: one.verdict.assessment.level,
     step: 'step' in one ? prepared.indexOf(one) : undefined,
+    accounts: 'step' in one ? accountsOf([one.plan]) : undefined,
   }));
   return {
     verdict: {
@@ -218,7 +220,7 @@ function weigh(
       approvalRequired: asking.length > 0,
     },
     // A grant for a script tool covers its requests, and those cannot be granted by themselves.
-    needs: tool.exempt ? needs : [{ tool, level }],
+    needs: tool.exempt ? needs : [{ tool, level, accounts: accountsOf(prepared.map(({ plan }) => plan)) }],
   };
 }
 

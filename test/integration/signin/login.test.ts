@@ -153,6 +153,25 @@ describe('signing in to an API', () => {
     assert.equal(guarded.note.title, 'Old');
   });
 
+  it('covers with a grant only the account that its approval named', async () => {
+    const edit = (title: string) => agent.call('edit_note', { id: 1, title });
+    const plan = () => agent.call('run_write_script', { code: "plan.edit_note({ id: 1, title: 'P' });" });
+    await signIn(server, guarded.issuer);
+    const { pendingId: id = '' } = await edit('A');
+    await server.control('approvals.approve', { id, grantMinutes: 5 });
+    await until('the result', async () => (await agent.call('wait_for_user', { id })).outcome === 'ok');
+    try {
+      await signIn(server, guarded.issuer, 'grace');
+      assert.deepEqual([(await edit('B')).outcome, (await plan()).outcome], ['pending', 'pending']);
+    } finally {
+      for (const one of await server.approvals()) await server.control('approvals.deny', { id: one.id });
+      await signIn(server, guarded.issuer);
+    }
+    assert.deepEqual([(await edit('C')).outcome, (await plan()).outcome], ['ok', 'ok']);
+    for (const one of (await server.control('grants.list', {})).grants)
+      await server.control('grants.revoke', { id: one.id });
+  });
+
   it("replays a tool's test with nobody signed in", async () => {
     await signIn(server, guarded.issuer);
     await guarded.workspace.run('record', 'get_me');

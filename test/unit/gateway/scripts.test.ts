@@ -266,3 +266,45 @@ describe('a tool made of a script', () => {
     assert.doesNotMatch(text, /did happen/);
   });
 });
+
+describe('a script, and a change of the signed-in account', () => {
+  async function open(settings?: object) {
+    const it = await openScripts(settings);
+    const state = { account: 'ada', sentAs: [] as string[] };
+    const plan = () => {
+      const { account: id } = state;
+      const run = async () => (state.sentAs.push(id), replyOf({}));
+      return { account: { id }, describe: () => `Sent as ${id}`, run };
+    };
+    return Object.assign(state, { it, plan });
+  }
+
+  it('is asked about again before it reads as another account', async () => {
+    const rig = await open();
+    rig.it.edit('get_note', { risk: 'MEDIUM', plan: rig.plan });
+    const asked = await rig.it.read('return tools.get_note({});');
+    rig.account = 'grace';
+    const again = await rig.it.approved(asked);
+    assert.deepEqual([again.outcome, rig.sentAs], ['pending', []]);
+    assert.deepEqual([(await rig.it.approved(again)).outcome, rig.sentAs], ['ok', ['grace']]);
+  });
+
+  it("has a script tool's grant only for the account of the plan that was shown", async () => {
+    const rig = await open();
+    rig.it.addScriptTool('tidy', 'plan.edit({});', {}, { edit: { plan: rig.plan } });
+    await rig.it.approved(await rig.it.use('tidy'), 5);
+    await rig.it.use('tidy');
+    rig.account = 'grace';
+    assert.deepEqual([(await rig.it.use('tidy')).outcome, rig.sentAs], ['pending', ['ada', 'ada']]);
+  });
+
+  it('sends no further write of a plan', async () => {
+    const rig = await open();
+    const plan = () => ({ ...rig.plan(), run: async () => ((rig.account = 'grace'), replyOf({})) });
+    rig.it.edit('add_note', { plan });
+    rig.it.edit('edit_note', { plan: rig.plan });
+    const { text } = await rig.it.approved(await rig.it.write('plan.add_note({}); plan.edit_note({});'));
+    assert.match(text, /Refused before it was sent: write 2/);
+    assert.deepEqual(rig.sentAs, []);
+  });
+});
