@@ -112,3 +112,8 @@ export function unknownTool(name: string, known: readonly string[], whyRetired?:
     failure('unknown_tool', `No tool named "${oneLine(name, SHOWN_NAME_LENGTH)}" is served.${next}`),
   );
 }
+
+/** Only a write that was not sent, or that the API refused, surely changed nothing. A server may fail after its work. */
+export function isInDoubt({ outcome, isUnsent, statusCode = 0 }: Execution): boolean {
+  return outcome !== 'ok' && !isUnsent && (statusCode < 400 || statusCode >= 500);
+}

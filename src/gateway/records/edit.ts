@@ -3,7 +3,7 @@ import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import { valueAt } from '../../domain/parse-input.ts';
 import type { Change } from '../../domain/preview.ts';
 import type { Input, Write } from '../tool.ts';
-import { requiredIn, valueOf, type Lookup } from './finder.ts';
+import { requiredIn, valueOf, valuesIn, type Lookup } from './finder.ts';
 import {
   brief,
   holdsObjects,
@@ -144,4 +144,20 @@ function changesIn(field: string, from: unknown, to: unknown, replaces: boolean)
 export function recordAfter(edit: Edit): JsonObject {
   const written = writtenFields(edit).filter(({ key }) => valueIn(edit.record, key) !== undefined);
   return { ...edit.record, ...Object.fromEntries(written.map(({ key, sent }) => [key, sent ?? null])) };
+}
+
+const TYPED = /^(title|subject|body|text|description|content)$/i;
+
+/**
+ * The fields with a text that this write did not give. No reading tells who changed a field while a write was under
+ * way, but an API seldom writes such a text by itself. `own` is the write's edit, where this is its own record.
+ */
+export function textsOfOthers(write: Write, record: JsonObject, own?: Edit): string[] {
+  const sent = valuesIn(write);
+  const written = own ? writtenFields(own).map(({ key }) => key) : [];
+  return Object.entries(record).flatMap(([key, value]) =>
+    TYPED.test(key) && typeof value === 'string' && value !== '' && !sent.has(value) && !written.includes(key)
+      ? key
+      : [],
+  );
 }

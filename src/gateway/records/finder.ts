@@ -272,12 +272,17 @@ export const textOf = (value: unknown): string => (typeof value === 'string' ? v
  * Tells which records a write may change beside its own: those of which it names every key, as a comment names its
  * issue and a move names its folder.
  */
-export function touchedBy({ tool, args }: Write): (record: Pick<Lookup, 'keys'>) => boolean {
+export function touchedBy(write: Write): (record: Pick<Lookup, 'keys'>) => boolean {
+  const values = valuesIn(write);
+  return ({ keys }) => keys.every((key) => values.has(key));
+}
+
+export function valuesIn({ tool, args }: Write): Set<string> {
   const values = new Set<string>();
   const add = (value: unknown): void => {
     if (typeof value === 'object' && value !== null) Object.values(value).forEach(add);
     else values.add(textOf(value));
   };
   add([args, tool.resource?.().inputs.map(({ value }) => value)]);
-  return ({ keys }) => keys.every((key) => values.has(key));
+  return values;
 }

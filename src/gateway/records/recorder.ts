@@ -2,11 +2,11 @@
 import type { StoredApproval } from '../../domain/approval.ts';
 import type { Execution } from '../../domain/call.ts';
 import { messageOf } from '../../domain/errors.ts';
-import type { JsonObject } from '../../domain/json.ts';
 import type { Logger } from '../../domain/logger.ts';
 import type { KeptValues, Reversal } from '../../domain/undo.ts';
 import type { WriteRecorder } from '../call.ts';
 import { KEPT_SAVE_MS, MAX_KEPT_LENGTH_PER_CALL } from '../limits.ts';
+import { isInDoubt } from '../result.ts';
 import type { Plan, Write } from '../tool.ts';
 import { editOf } from './edit.ts';
 import {
@@ -16,10 +16,10 @@ import {
   touchedBy,
   valueOf,
   type FinderDeps,
-  type Lookup,
   type RecordFinder,
 } from './finder.ts';
 import type { KeptCalls } from './kept.ts';
+import { LeftRecords, type Touched } from './left.ts';
 import { changedFields, digestsOf, isBookkeeping, targetOf } from './record.ts';
 import { keyOfCreated, type Obstacle, type Reversals } from './reversal.ts';
 import { Watch, type Turn } from './watch.ts';
@@ -46,17 +46,10 @@ function placeOf({ tool, args }: Write): Omit<Created, 'index'> {
   return { path: resource?.path ?? '', keys };
 }
 
-/** A write that the API refused changed nothing. After any other failure nobody knows. */
-export function isInDoubt({ outcome, isUnsent, statusCode = 0 }: Execution): boolean {
-  return outcome !== 'ok' && !isUnsent && (statusCode < 400 || statusCode === 502 || statusCode === 504);
-}
-
 export class Recorder implements WriteRecorder {
   private readonly watch: Watch;
-  private readonly values: KeptValues = { writes: [], records: {} };
-  /** The records that an undo would check, and those of them that a later write may have changed. */
-  private readonly lookups = new Map<string, Lookup>();
-  private readonly stale = new Map<string, Lookup>();
+  private readonly left: LeftRecords;
+  private readonly values: KeptValues;
   private readonly createdAt = new Date().toISOString();
   private readonly created: Created[] = [];
   private planned: readonly Write[] = [];
@@ -70,6 +63,8 @@ export class Recorder implements WriteRecorder {
     signal: AbortSignal,
   ) {
     this.watch = new Watch(deps.finder, { caller: approval.owner, runId: approval.runId, signal });
+    this.left = new LeftRecords(this.watch);
+    this.values = { writes: [], records: this.left.digests };
   }
 
   async begin(writes: readonly Write[]): Promise<void> {
@@ -91,9 +86,10 @@ export class Recorder implements WriteRecorder {
     const obstacle =
       this.deps.reversals.obstacleOf(write) ??
       (promised?.state === 'no' ? promised.note.replace(/^[^:]*: |\.$/g, '') : undefined);
+    const touched = this.mayRead ? await this.left.before(write) : [];
     const turn = await this.watch.guard(index, write, plan, obstacle === undefined && this.mayRead);
     const result = await send(turn.plan);
-    await this.record(turn, obstacle).catch((error: unknown) => {
+    await this.record(turn, obstacle, touched).catch((error: unknown) => {
       this.warn(error);
       this.keep(turn, { obstacle: 'Forge failed to keep what it needs' });
     });
@@ -101,27 +97,22 @@ export class Recorder implements WriteRecorder {
   }
 
   async end(): Promise<void> {
-    if (this.values.writes.length === 0) return;
-    await Promise.all(
-      [...this.stale.values()].map(async (lookup) => {
-        const { record } = await this.watch.read(lookup);
-        if (record) this.follow(lookup, record);
-      }),
-    );
-    await this.save(true);
+    if (this.values.writes.length > 0) await this.save(true);
   }
 
   private get mayRead(): boolean {
     return this.deps.config().approvals.preview === true;
   }
 
-  private async record(turn: Turn, obstacle: Obstacle | undefined): Promise<void> {
+  private async record(
+    turn: Turn,
+    obstacle: Obstacle | undefined,
+    touched: readonly Touched[],
+  ): Promise<void> {
     const { write, lookup, before, execution } = turn;
     if (!execution || (execution.outcome !== 'ok' && !isInDoubt(execution))) return;
     const after = await this.watch.settle(turn, obstacle === undefined);
-    const touches = touchedBy(write);
-    for (const one of this.mayRead ? this.lookups.values() : [])
-      if (touches(one)) this.stale.set(one.address, one);
+    await this.left.after(turn, touched);
 
     if (execution.outcome !== 'ok')
       return this.keep(turn, { obstacle: 'it is not known whether it happened' });
@@ -136,11 +127,7 @@ export class Recorder implements WriteRecorder {
     if (typeof reversal === 'string') return this.keep(turn, { obstacle: reversal });
     if (Object.keys(reversal.update?.earlier ?? {}).length === 0)
       return this.keep(turn, { obstacle: 'it changed nothing' });
-    this.follow(
-      lookup,
-      after,
-      edit.fields.map(({ key }) => key),
-    );
+    this.left.follow(lookup, write, before.record, after, edit);
     this.keep(turn, { reversal });
   }
 
@@ -184,16 +171,9 @@ export class Recorder implements WriteRecorder {
     this.created.push(created);
     // A reply may be older than the API's own last touches to the record.
     const settled = Object.entries(reply ?? {}).filter(([field]) => !isBookkeeping(field, lookup.settable));
-    this.follow(lookup, record ?? Object.fromEntries(settled));
+    const made = record ?? Object.fromEntries(settled);
+    this.left.follow(lookup, write, { ...made, ...reply }, made);
     return { target: target ?? (record && targetOf(record)), reversal, known: record ? 'read' : 'reply' };
-  }
-
-  private follow(lookup: Lookup, record: JsonObject, fields: readonly string[] = []): void {
-    if (!this.lookups.has(lookup.address)) this.lookups.set(lookup.address, lookup);
-    // Reading it again at the end would take someone else's change for the plan's own.
-    this.stale.delete(lookup.address);
-    const known = Object.keys(this.values.records[lookup.address] ?? {});
-    this.values.records[lookup.address] = digestsOf(record, [...known, ...fields, ...Object.keys(record)]);
   }
 
   /**

@@ -19,14 +19,14 @@ import { digestOf } from '../approval-request.ts';
 import { startCall, type Call } from '../call.ts';
 import type { Executor } from '../executor.ts';
 import { preflight } from '../preflight.ts';
-import { failure, failureOf, success } from '../result.ts';
+import { failure, failureOf, isInDoubt, success } from '../result.ts';
 import type { CallContext, GatewayTool, Plan, Write } from '../tool.ts';
 import { editOf, recordAfter, wholeFields } from './edit.ts';
 import { signatureOf, type Lookup, type Reading } from './finder.ts';
 import { keepDays } from './kept.ts';
 import { previewOf } from './previews.ts';
 import { changedFields, digestsOf, isBookkeeping, isMasked, isPassing, nameFields, pick } from './record.ts';
-import { isInDoubt, type RecorderDeps } from './recorder.ts';
+import type { RecorderDeps } from './recorder.ts';
 import { argumentsOf } from './reversal.ts';
 import { Conflict, seenOf, Watch } from './watch.ts';
 
@@ -229,7 +229,7 @@ export class Undo {
     }
     // A failure stops the rest, so a record at which an earlier undo failed must not hold up the others again.
     const failed = new Set(
-      planning.steps.flatMap((step) => (step.entry.state === 'failed' ? (step.address ?? step.key) : [])),
+      planning.steps.flatMap((step) => (step.entry.state !== 'undoable' ? (step.address ?? step.key) : [])),
     );
     const rank = (step: UndoStep): number => Number(failed.has(step.address ?? step.key));
     planning.steps.sort((a, b) => rank(a) - rank(b));

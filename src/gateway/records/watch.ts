@@ -1,12 +1,13 @@
 // Reads each record again just before its write, and stops a write whose record is no longer as the person saw it.
 import { setMaxListeners } from 'node:events';
 import type { Execution } from '../../domain/call.ts';
+import { ForgeError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import type { Digests } from '../../domain/preview.ts';
 import { UNSHOWN_READ_MS } from '../limits.ts';
-import { isToolResult, Refusal, withNote } from '../result.ts';
+import { isToolResult, Refusal, unknownResult, withNote } from '../result.ts';
 import type { Plan, Tracking, Write } from '../tool.ts';
-import { editOf, isDeletion, isSent, wholeFields, writtenFields } from './edit.ts';
+import { editOf, isDeletion, isSent, textsOfOthers, wholeFields, writtenFields } from './edit.ts';
 import { touchedBy, type Lookup, type Reading, type ReadOptions, type RecordFinder } from './finder.ts';
 import { changedFields, digestsOf, isBookkeeping, isEqual, nameFields, pick, valueIn } from './record.ts';
 
@@ -128,9 +129,14 @@ export class Watch {
     const tracking: Tracking = { ifMatch: shown?.lookup.isSameUrl ? before?.etag : undefined };
     const run: Plan['run'] = async (context) => {
       this.hasSent = true;
-      const ended = await plan.run({ ...context, tracking });
+      // It stays so if the server stops before the reply, or Forge fails on the way.
+      turn.execution = unknownResult();
+      const ended = await plan.run({ ...context, tracking }).catch((error: unknown) => {
+        if (error instanceof ForgeError || error instanceof Refusal) turn.execution = undefined;
+        throw error;
+      });
+      turn.execution = isToolResult(ended) ? undefined : ended;
       if (isToolResult(ended)) return ended;
-      turn.execution = ended;
       return ended.statusCode === 412 && tracking.ifMatch ? withNote(ended, CHANGED_MEANWHILE) : ended;
     };
     const turn: Turn = { index, write, lookup, before, tracking, touched, plan: { ...plan, run } };
@@ -142,7 +148,8 @@ export class Watch {
     const { index, write, lookup, before, execution, touched } = turn;
     if (execution?.outcome !== 'ok') return undefined;
     await this.eachRecord(touched, ({ lookup: { address }, fields }, { record }) => {
-      if (record) this.update(address, digestsOf(record, [...fields, ...Object.keys(record)]));
+      if (record)
+        this.update(address, record, [...fields, ...Object.keys(record)], textsOfOthers(write, record));
     });
     if (!lookup || !before?.record || isDeletion(write)) return undefined;
     const isNeededLater = [...this.shown].some(
@@ -163,7 +170,8 @@ export class Watch {
     );
     const fields = [...own.map(({ key }) => key), ...derived];
     const assumed = { ...before.record, ...Object.fromEntries(own.map(({ key, sent }) => [key, sent])) };
-    this.update(lookup.address, digestsOf(after ?? assumed, isWhole ? [...fields, ...changed] : fields));
+    const record = after ?? assumed;
+    this.update(lookup.address, record, [...fields, ...changed], textsOfOthers(write, record, edit));
     return after;
   }
 
@@ -180,7 +188,11 @@ export class Watch {
     return reading;
   }
 
-  private update(address: string, digests: Digests): void {
+  private update(address: string, record: JsonObject, fields: string[], except: string[]): void {
+    const digests = digestsOf(
+      record,
+      fields.filter((field) => !except.includes(field)),
+    );
     this.expected.set(address, { ...this.expected.get(address), ...digests });
   }
 

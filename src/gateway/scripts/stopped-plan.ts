@@ -3,7 +3,7 @@ import type { StoredApproval } from '../../domain/approval.ts';
 import { textContent, textOf, type CallRow, type Execution } from '../../domain/call.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { count, oneLine, shorten } from '../../domain/text.ts';
-import { failure, success, unknownResult } from '../result.ts';
+import { failure, isInDoubt, success, unknownResult } from '../result.ts';
 
 const SHOWN_ARGUMENTS_LENGTH = 400;
 const SHOWN_FAILURE_LENGTH = 4000;
@@ -48,13 +48,12 @@ export function stoppedPlan({ names, done, params, execution, wasSent, notes = [
   };
 }
 
-function labelOf({ outcome, isUnknown, isUnsent, statusCode = 0 }: Execution): string {
+function labelOf(execution: Execution): string {
+  const { outcome, isUnknown } = execution;
   if (isUnknown) return 'Unknown';
   if (outcome === 'blocked') return 'Done, but its result is withheld';
-  // A write may be done in spite of a timeout, a reply that cannot be shown, or an error of a proxy before the API.
-  const isInDoubt = statusCode < 400 || statusCode === 502 || statusCode === 504;
   const isUnsettled = outcome === 'upstream_error' || outcome === 'cancelled';
-  return isUnsettled && isInDoubt && !isUnsent ? NOT_CONFIRMED : 'Failed';
+  return isUnsettled && isInDoubt(execution) ? NOT_CONFIRMED : 'Failed';
 }
 
 function rangeOf(names: readonly string[], from: number, to: number): string {
@@ -75,14 +74,14 @@ export function interruptedPlan({ steps = [], script }: StoredApproval, rows: re
     );
   const done = writes.filter(({ outcome }) => outcome === 'ok').length;
   const last = writes.find(({ outcome }) => outcome !== 'ok');
-  const isInDoubt = last?.outcome === 'running' || last?.outcome === 'unknown';
+  const isUnknown = last?.outcome === 'running' || last?.outcome === 'unknown';
   if (script?.asks !== 'writes') {
     // Only its reads were approved, and its plan was never stored.
-    const doubt = isInDoubt
+    const doubt = isUnknown
       ? ` One more, of ${last.tool_name}, was under way, and its result is unknown.`
       : '';
     const text = `Forge stopped during the script's plan, after ${count(done, 'write')} had succeeded.${doubt} No other was sent. Check what was done before you try again.`;
-    return { ...failure('upstream_error', text), isUnknown: isInDoubt };
+    return { ...failure('upstream_error', text), isUnknown };
   }
   if (done === steps.length)
     return success(

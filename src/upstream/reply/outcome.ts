@@ -70,6 +70,11 @@ export function outcomeOf(
       'The API redirected to a sign-in page, so this is not what was asked for. Ask the user to check the credential.';
     return { error: error ?? 'Redirected to a sign-in page.', note };
   }
+  if (status >= 500 && isWrite(first))
+    return {
+      error,
+      note: 'The write may have happened in spite of this error. Check before you try it again.',
+    };
   if (status !== 401) return plain;
   const note =
     first.sendAuth && api.auth

@@ -262,6 +262,75 @@ describe('undo', () => {
     assert.deepEqual(notes.writes(), ['PATCH /notes/2']);
   });
 
+  describe('of a note that someone edits while its plan runs', () => {
+    const [close, retitle] = ['plan.close_note({ id });', "plan.edit_note({ id, title: 'B' });"];
+    const other = "plan.edit_note({ id: 2, title: 'B' });";
+    for (const [when, rest, during, change] of [
+      ['after a write that touched it', close + other, 'PATCH /notes/2', { due: '2027-01-01' }],
+      ['before a write that touches it', other + close, 'PATCH /notes/2', { due: '2027-01-01' }],
+      ['before an update of it', other + retitle, 'PATCH /notes/2', { due: '2027-01-01' }],
+      ['in the field that the plan then sets', other + retitle, 'PATCH /notes/2', { title: 'Theirs' }],
+      ['during a write that touches it', close, 'POST /notes/201/close', { text: 'Theirs' }],
+      ['during an update of it', retitle, 'PATCH /notes/201', { text: 'Theirs' }],
+      ['as soon as it is made', '', 'GET /notes/201', { title: 'Theirs' }],
+    ] as const) {
+      it(`deletes nothing: ${when}`, async () => {
+        notes.intercept = ({ method, url }) => {
+          if (`${method} ${url}` === during) Object.assign(notes.row(201), change);
+        };
+        const code = `const id = plan.add_note({ title: 'A' }).get('id'); ${rest}`;
+        const id = await notes.done('run_write_script', { code });
+        notes.intercept = () => {};
+        const { kept } = await notes.undo(id);
+        assert.ok(notes.rows.has(201));
+        assert.match(kept.at(-1)!.reason, /changed since|stays and uses/);
+      });
+    }
+
+    it('writes over no text that came during the update, and stops a deletion that follows', async () => {
+      notes.intercept = ({ method, url }) => {
+        if (method === 'PATCH') notes.row(Number(url.at(-1))).text = 'Theirs';
+      };
+      notes.row(1).text = 'Old';
+      assert.match(await reasonOf(await notes.done('edit_note', { id: 1, title: 'A' })), /in "text"/);
+      const { approve } = await notes.plan(`${other} plan.delete_note({ id: 2 });`);
+      assert.deepEqual([(await approve()).outcome, notes.writes()], ['cancelled', ['PATCH /notes/2']]);
+    });
+  });
+
+  it("takes a count that the plan's own later write moved for no change", async () => {
+    notes.intercept = ({ url }) => {
+      if (url.endsWith('/close')) notes.row(201).closed_children = 1;
+    };
+    const code = `const parent = plan.add_note({ title: 'Folder' }).get('id');
+      plan.close_note({ id: plan.add_note({ title: 'A', parent }).get('id') });`;
+    await notes.undo(await notes.done('run_write_script', { code }));
+    assert.deepEqual(notes.writes(), ['DELETE /notes/202', 'DELETE /notes/201']);
+  });
+
+  it('lists a write that the API failed on as kept, and not one that it refused', async () => {
+    for (const [status, reasons] of [
+      [500, ['It cannot be undone: it is not known whether it happened.']],
+      [422, []],
+    ] as const) {
+      notes.intercept = ({ method, url }) =>
+        method === 'PATCH' && url === '/notes/2' ? { status } : undefined;
+      const { id, approve } = await notes.plan(RETITLE.code);
+      const { text } = await approve();
+      assert.equal(/Not confirmed: write 2[^]*may have happened/.test(text), status === 500, text);
+      const { undone, kept } = await notes.undo(id);
+      assert.deepEqual([undone.length, kept.map(({ reason }) => reason)], [1, reasons]);
+    }
+  });
+
+  it('goes past a record at which the API keeps failing', async () => {
+    const id = await notes.done('run_write_script', RETITLE);
+    notes.intercept = ({ method, url }) =>
+      method === 'PATCH' && url === '/notes/2' ? { status: 502 } : undefined;
+    for (let round = 0; round < 2; round++) assert.match((await notes.undo(id)).failure!, /not confirmed/);
+    assert.deepEqual(titlesIn(notes), ['Note 1', 'New', 'Note 3']);
+  });
+
   it('goes on after a write that got through without a reply', async () => {
     const code = "plan.edit_note({ id: 1, title: 'A' }); plan.edit_note({ id: 1, state: 'closed' });";
     const id = await notes.done('run_write_script', { code });
@@ -428,6 +497,17 @@ describe('the store of earlier values', () => {
     await notes.restart('SIGTERM');
     await notes.workspace.run('store', 'export', 'store.jsonl');
     assert.doesNotMatch(notes.workspace.read('store.jsonl'), /undo_values/);
+  });
+
+  it('lists the write that a shutdown cut off', async () => {
+    const { id } = await notes.plan(RETITLE.code);
+    notes.intercept = ({ method, url }) =>
+      method === 'PATCH' && url === '/notes/2' ? gate().opened : undefined;
+    await notes.server.control('approvals.approve', { id });
+    await until('the second write', () => notes.writes().length === 2);
+    await notes.restart('SIGTERM');
+    const { kept } = await notes.server.control('undo.show', { id });
+    assert.match(kept.find(({ write }) => write === 2)?.reason ?? '', /not known whether it happened/);
   });
 
   it('outlasts a crash, for as much of a plan as was saved', async () => {

@@ -78,7 +78,7 @@ describe('a plan', () => {
 
   it('does not say that a write failed unless the API refused it', async () => {
     const it = await openScripts();
-    for (const statusCode of [undefined, 200, 302, 504]) {
+    for (const statusCode of [undefined, 200, 302, 500, 503, 504]) {
       it.intercept = async () => ({ ...httpError(0), statusCode });
       const { text } = await it.approved(await it.write(THREE));
       assert.match(text, /\nNot confirmed: write 1 [^]*Check whether write 1 happened/);
