@@ -17,7 +17,7 @@ export interface AttachOptions {
   /** Ends a stream that has been silent this long. Across a network, a dead connection looks like a quiet one. */
   readonly silenceMs?: number;
   /** `own` leaves out the calls of other people's agents. */
-  readonly calls?: 'all' | 'own';
+  readonly calls?: 'all' | 'own' | 'none';
 }
 
 export interface Attachment {

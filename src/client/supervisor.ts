@@ -8,7 +8,7 @@ import type { ClientKind, ForgeEvent } from '../domain/events.ts';
 import { CONTROL_PROTOCOL, VERSION } from '../domain/version.ts';
 import { SERVER_LOG, stateFolder } from '../workspace/state.ts';
 import { controlClient } from './control.ts';
-import { attach } from './events.ts';
+import { attach, type AttachOptions } from './events.ts';
 import { probeServer } from './find.ts';
 import { ensureServer, stopServer, type ServerLaunch } from './lifecycle.ts';
 import { RESTART_DELAYS_MS, STABLE_MS } from './limits.ts';
@@ -29,6 +29,7 @@ export type SupervisorState =
 export interface SupervisorOptions extends ServerLaunch {
   readonly kind: ClientKind;
   readonly services?: EditorServiceHandlers;
+  readonly calls?: AttachOptions['calls'];
   readonly restartDelaysMs?: readonly number[];
 }
 
@@ -123,7 +124,7 @@ export class Supervisor {
     signal: AbortSignal,
     replace: boolean,
   ): Promise<{ closed: Promise<void>; stateDir: string }> {
-    const { kind, services } = this.options;
+    const { kind, services, calls } = this.options;
     await this.stopServerToReplace(replace);
     const { record, stateDir } = await ensureServer(this.options, signal);
     const { url } = record;
@@ -137,7 +138,7 @@ export class Supervisor {
       if (event.type === 'attached') this.setState({ status: 'ready', url, agentKey, control, stateDir });
       for (const listener of this.eventListeners) listener(event);
     };
-    const attachment = await attach({ url, key, kind, services, onEvent });
+    const attachment = await attach({ url, key, kind, services, onEvent, calls });
     const close = (): void => attachment.close();
     if (signal.aborted) close();
     signal.addEventListener('abort', close);

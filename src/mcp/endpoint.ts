@@ -1,7 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import { AGENT } from '../core/keyring.ts';
 import type { Caller } from '../domain/caller.ts';
+import { NOT_TAKEN } from '../domain/channel.ts';
 import { errorDiagnosticOf, messageOf } from '../domain/errors.ts';
 import type { Logger } from '../domain/logger.ts';
+import { serveChannel } from './channel.ts';
 import { allowsBatches, checkRevisionHeader, handshakeOf } from './client.ts';
 import { isSessionless } from './envelope.ts';
 import {
@@ -16,8 +20,8 @@ import {
 import { LIMITS, type Limits } from './limits.ts';
 import type { ToolProvider } from './providers/provider.ts';
 import { Replicas, type SharedStore } from './replicas.ts';
-import { KeyLoad, OpenReplies, ReplyWriter } from './reply.ts';
-import { headerOf, readJson } from './request.ts';
+import { HttpReply, KeyLoad, OpenReplies } from './reply.ts';
+import { headerOf, isChannel, parseBody, readJson } from './request.ts';
 import type { McpSession } from './session.ts';
 import { Sessionless, type Exchange } from './sessionless.ts';
 import { McpSessions } from './sessions.ts';
@@ -40,10 +44,11 @@ export class McpEndpoint {
   private readonly unsubscribe: () => void;
   private readonly replies = new OpenReplies();
   private readonly loads = new Map<string, KeyLoad>();
+  private readonly channels = new Set<Socket>();
   private isClosing = false;
 
   constructor(
-    provider: ToolProvider,
+    private readonly provider: ToolProvider,
     private readonly options: EndpointOptions,
   ) {
     this.limits = { ...LIMITS, ...options.limits };
@@ -59,9 +64,10 @@ export class McpEndpoint {
 
   /** Takes a request whose Host, Origin and key were checked, and whose body is still unread. */
   handle(request: IncomingMessage, response: ServerResponse, caller: Caller): void {
-    const reply = new ReplyWriter(response, this.limits.transferMs);
-    this.replies.add(reply);
-    void this.serve({ request, reply, caller });
+    if (isChannel(request) && this.mayOpenChannel(caller)) {
+      response.detachSocket(request.socket);
+      this.openChannel(request, caller);
+    } else void this.serve({ request, reply: new HttpReply(response, this.limits.transferMs), caller });
   }
 
   /** Refuses new requests, gives running calls a moment to answer, and waits until their answers have left. */
@@ -76,15 +82,36 @@ export class McpEndpoint {
     for (const reply of this.replies.all()) if (reply.isAwaited) reply.refuse(stopping());
     await this.replies.flushed(closingMs);
     for (const reply of this.replies.all()) reply.cutOff();
+    for (const socket of this.channels) socket.destroy();
   }
 
-  private async serve(exchange: Exchange): Promise<void> {
+  /** A channel's key is checked only once, so it must be the workspace's own, which cannot be revoked. */
+  private mayOpenChannel({ keyId }: Caller): boolean {
+    return keyId === AGENT.keyId && !this.options.sharedStore && !this.isClosing;
+  }
+
+  private openChannel(request: IncomingMessage, caller: Caller): void {
+    const { socket } = request;
+    this.channels.add(socket.on('close', () => this.channels.delete(socket)));
+    serveChannel(socket, (body, reply) => {
+      // As with a refused connection, the bridge may then give the call to the next server.
+      if (this.isClosing || this.provider.stopping?.aborted) reply.acknowledge(NOT_TAKEN);
+      else void this.serve({ request, reply, caller }, body);
+    });
+  }
+
+  /** A message on a channel comes with its `body`. */
+  private async serve(exchange: Exchange, body?: string): Promise<void> {
     const { request, reply, caller } = exchange;
+    this.replies.add(reply);
     let share;
     try {
       if (this.isClosing) throw stopping();
       share = this.loadOf(caller).admit(reply);
-      if (request.method === 'POST')
+      if (body !== undefined) {
+        share.hold(body.length);
+        await this.post(exchange, parseBody(body, share.hold));
+      } else if (request.method === 'POST')
         await this.post(exchange, await readJson(request, share.hold, this.limits.transferMs));
       else if (request.method === 'GET') await this.listen(exchange);
       else if (request.method === 'DELETE') await this.endSession(exchange);

@@ -12,7 +12,7 @@ import {
   type JsonRpcRequest,
   type RequestId,
 } from './jsonrpc.ts';
-import { headerOf } from './request.ts';
+import { headerOf, isChannel } from './request.ts';
 
 const REVISION = 'io.modelcontextprotocol/protocolVersion';
 const CLIENT_INFO = 'io.modelcontextprotocol/clientInfo';
@@ -40,10 +40,11 @@ export function readEnvelope(request: IncomingMessage, { id, method, params }: J
   const { data, error } = envelopeSchema.safeParse(params ?? {});
   if (error) throw new HttpRefusal(400, ErrorCode.invalidParams, describeZodError(error), { id });
   const { [REVISION]: revision, [CLIENT_INFO]: info, [CAPABILITIES]: capabilities } = data._meta;
-  checkHeader(REVISION_HEADER, headerOf(request, REVISION_HEADER), revision, id);
+  const hasHeaders = !isChannel(request);
+  if (hasHeaders) checkHeader(REVISION_HEADER, headerOf(request, REVISION_HEADER), revision, id);
   checkRevision(revision, id);
-  checkHeader('mcp-method', headerOf(request, 'mcp-method'), method, id);
-  if (method === 'tools/call' && typeof params?.name === 'string')
+  if (hasHeaders) checkHeader('mcp-method', headerOf(request, 'mcp-method'), method, id);
+  if (hasHeaders && method === 'tools/call' && typeof params?.name === 'string')
     checkHeader('mcp-name', decoded(headerOf(request, 'mcp-name')), params.name, id);
   return traitsOf(info, capabilities);
 }

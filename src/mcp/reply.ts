@@ -13,50 +13,83 @@ const STREAM_HEADERS = {
 
 const eventOf = (message: object): string => `event: message\ndata: ${JSON.stringify(message)}\n\n`;
 
-/** The answer to one HTTP request: plain JSON, unless something must be said first, which makes it a stream. */
-export class ReplyWriter {
-  /** Set once a client waits on it, so that it gets a comment at each heartbeat. */
+/** The answer to one request, over HTTP or on a bridge's channel. */
+export abstract class ReplyWriter {
+  /** Set once a client waits on it, so that it hears something at each heartbeat. */
   isAwaited = false;
 
+  abstract readonly canStream: boolean;
+  /** Revision 2026-07-28's stream of list changes, which never ends by itself. */
+  abstract readonly isSubscription: boolean;
+  /** Whether the client can still be told anything. */
+  abstract readonly isOpen: boolean;
+  abstract readonly unreadBytes: number;
+  protected abstract readonly isAnswered: boolean;
+
+  /** Runs `listener` once the answer is flushed or the client has gone. */
+  abstract onClose(listener: () => void): void;
+  abstract setHeader(name: string, value: string): void;
+  /** Sends a message ahead of the answer. */
+  abstract send(message: object): void;
+  abstract keepAlive(): void;
+  abstract answer(answer: object | readonly object[]): void;
+  /** Ends a stream that will have no answer. */
+  abstract abandon(): void;
+  abstract acknowledge(status: number): void;
+  abstract refuse(refusal: HttpRefusal): void;
+  abstract cutOff(): void;
+
+  /** Runs `listener` if the client goes before it has been answered. */
+  onHangUp(listener: () => void): void {
+    this.onClose(() => this.isAnswered || listener());
+  }
+
+  /** Ends a POST. It has no answer if it asked nothing, or if its calls were cancelled. */
+  conclude(answer: object | readonly object[] | undefined): void {
+    if (answer) this.answer(answer);
+    else if (this.isAwaited) this.abandon();
+    else this.acknowledge(202);
+  }
+}
+
+/** Plain JSON, unless something must be said first, which makes it a stream. */
+export class HttpReply extends ReplyWriter {
   constructor(
     private readonly response: ServerResponse,
     private readonly transferMs: number,
-  ) {}
+  ) {
+    super();
+  }
 
   get canStream(): boolean {
     return acceptsStream(this.response.req);
   }
 
-  /** Revision 2026-07-28's stream of list changes, which never ends by itself. */
   get isSubscription(): boolean {
     return headerOf(this.response.req, 'mcp-method') === 'subscriptions/listen';
   }
 
-  /** Whether the client can still be told anything. */
   get isOpen(): boolean {
-    return !this.response.writableEnded && !this.response.destroyed;
+    return !this.isAnswered && !this.response.destroyed;
   }
 
   get unreadBytes(): number {
     return this.response.writableLength;
   }
 
-  /** Runs `listener` once the answer is flushed or the client has gone. */
+  protected get isAnswered(): boolean {
+    return this.response.writableEnded;
+  }
+
   onClose(listener: () => void): void {
     if (this.response.destroyed) listener();
     else this.response.on('close', listener);
-  }
-
-  /** Runs `listener` if the client goes before it has been answered. */
-  onHangUp(listener: () => void): void {
-    this.onClose(() => this.response.writableEnded || listener());
   }
 
   setHeader(name: string, value: string): void {
     if (!this.response.headersSent) this.response.setHeader(name, value);
   }
 
-  /** Sends a message ahead of the answer. */
   send(message: object): void {
     this.stream(eventOf(message));
   }
@@ -70,14 +103,6 @@ export class ReplyWriter {
     else this.json(200, answer);
   }
 
-  /** Ends a POST. It has no answer if it asked nothing, or if its calls were cancelled. */
-  conclude(answer: object | readonly object[] | undefined): void {
-    if (answer) this.answer(answer);
-    else if (this.isAwaited) this.abandon();
-    else this.acknowledge(202);
-  }
-
-  /** Ends a stream that will have no answer. */
   abandon(): void {
     this.keepAlive();
     if (this.response.headersSent) this.end('');
@@ -126,16 +151,16 @@ export class ReplyWriter {
 }
 
 /** The replies that have not left yet. */
-export class OpenReplies {
+export class OpenReplies<Reply extends ReplyWriter = ReplyWriter> {
   // Not a Set: the tables that a busy one outgrows stay linked, and keep every finished request alive until a full collection.
-  private readonly replies: ReplyWriter[] = [];
+  private readonly replies: Reply[] = [];
 
-  add(reply: ReplyWriter): void {
+  add(reply: Reply): void {
     this.replies.push(reply);
     reply.onClose(() => this.replies.splice(this.replies.lastIndexOf(reply), 1));
   }
 
-  all(): ReplyWriter[] {
+  all(): Reply[] {
     return [...this.replies];
   }
 

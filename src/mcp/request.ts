@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import { count } from '../domain/text.ts';
 import { parseArguments } from '../json/exact.ts';
@@ -11,13 +12,18 @@ const ADMITS_STREAM = /text\/(event-stream|\*)|\*\/\*/i;
 /** About what a parsed value, and a piece of a body, take in memory besides their bytes. */
 const VALUE_BYTES = 64;
 const CHUNK_BYTES = 256;
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+const utf8 = new TextDecoder();
 
 /** Counts memory that a body takes, and throws when there is no room for it. */
 type Hold = (bytes: number) => void;
 
 export function headerOf(request: IncomingMessage, name: string): string | undefined {
   return request.headers[name]?.toString();
+}
+
+/** Whether it asks for a bridge's channel. Every message on that channel then counts as this request's. */
+export function isChannel({ method }: IncomingMessage): boolean {
+  return method === 'CONNECT';
 }
 
 export function acceptsStream({ headers }: IncomingMessage): boolean {
@@ -38,17 +44,26 @@ export async function readJson(request: IncomingMessage, hold: Hold, timeoutMs: 
   await Promise.resolve();
   const isHere = length > 0 && request.readableLength === length;
   const bytes = isHere ? takeBytes(request, hold) : await readBytes(request, hold, timeoutMs);
-  hold(countValues(bytes) * VALUE_BYTES);
+  if (!isUtf8(bytes)) throw notJson();
+  return parseBody(utf8.decode(bytes), hold);
+}
+
+/** Throws an `HttpRefusal`. */
+export function parseBody(text: string, hold: Hold): unknown {
+  hold(countValues(text) * VALUE_BYTES);
   try {
-    return parseArguments(utf8.decode(bytes));
+    return parseArguments(text);
   } catch {
-    throw new HttpRefusal(400, ErrorCode.parse, 'The body is not valid JSON in UTF-8.');
+    throw notJson();
   }
 }
 
-function countValues(bytes: Buffer): number {
-  // Latin-1 keeps the punctuation of UTF-8, valid or not.
-  const { values, depth } = scanJson(bytes.toString('latin1'));
+function notJson(): HttpRefusal {
+  return new HttpRefusal(400, ErrorCode.parse, 'The body is not valid JSON in UTF-8.');
+}
+
+function countValues(text: string): number {
+  const { values, depth } = scanJson(text);
   if (depth > MAX_BODY_DEPTH)
     throw new HttpRefusal(
       400,

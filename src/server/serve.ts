@@ -12,7 +12,7 @@ import { servedProvider } from '../mcp/providers/served.ts';
 import { workshopProvider } from '../mcp/providers/workshop.ts';
 import type { Replica } from '../team/replica.ts';
 import { removeServerRecord, stateFolder, writeServerRecord } from '../workspace/state.ts';
-import { allowedHostsFor, listen, oneAtATime } from './http/listen.ts';
+import { allowedHostsFor, listen, oneAtATime, routeConnects } from './http/listen.ts';
 import { router } from './http/router.ts';
 import type { Site } from './http/site.ts';
 import { MAX_CONNECTIONS, SHUTDOWN_GRACE_MS } from './limits.ts';
@@ -58,6 +58,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     oneAtATime(router({ host, instance, allowedHosts, state, stop: requestStop, draining: draining.signal })),
   );
   server.maxConnections = MAX_CONNECTIONS;
+  if (!host.isReplica) routeConnects(server);
   const stopped = once(draining.signal, 'abort').then(async () => {
     if (lock) removeServerRecord(stateDir);
     const hasServed = server.listening;

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { smallJsonOf } from '../../client/http.ts';
+import { jsonOf, smallJsonOf } from '../../client/http.ts';
+import { LONGEST_CHANNEL_MESSAGE, NOT_TAKEN } from '../../domain/channel.ts';
 import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
 import { BRIDGE_RETRY_MS, BRIDGE_RETRY_PAUSE_MS, CANCEL_WAIT_MS } from '../limits.ts';
+import type { Channel } from './channel.ts';
 import { isAccepted, readMessages, type BridgeConnection, type BridgeLink } from './connection.ts';
 import {
   answeredIdsOf,
@@ -22,14 +24,20 @@ const BROKEN_CALL: RpcError = {
     'The Forge server stopped during this call, and the call was not sent again. Check whether it took effect before you repeat it.',
 };
 
+interface Refusal {
+  readonly status: number | undefined;
+  readonly body: unknown;
+}
+
 /** A client message in flight, until its requests are answered or cancelled. */
 class Delivery {
   readonly message: BridgeMessage;
   readonly unanswered: Set<BridgeRequestId>;
-  readonly cancelled = new AbortController();
   /** Resolves once the server has received the message, or delivery has failed. */
   readonly arrived: Promise<void>;
   arrive: () => void = () => {};
+  /** Gives up on the answer to the latest attempt. */
+  hangUp: () => void = () => {};
   lastError: RpcError | undefined;
 
   constructor(message: BridgeMessage) {
@@ -71,9 +79,8 @@ export class Bridge {
 
   async #carry(delivery: Delivery): Promise<void> {
     const { cancels } = delivery.message;
-    const cancelled = [...this.#running.keys()].find(
-      (one) => cancels !== undefined && one.unanswered.has(cancels),
-    );
+    const cancelled =
+      cancels !== undefined && [...this.#running.keys()].find((one) => one.unanswered.has(cancels));
     try {
       if (cancelled) await this.#cancel(cancelled, delivery);
       else await this.#deliver(delivery);
@@ -93,7 +100,7 @@ export class Bridge {
       await Promise.race([target.arrived, sleep(CANCEL_WAIT_MS)]);
       await this.#deliver(notification);
     }
-    if (target.unanswered.size === 0) target.cancelled.abort();
+    if (target.unanswered.size === 0) target.hangUp();
   }
 
   async #deliver(delivery: Delivery): Promise<void> {
@@ -113,10 +120,13 @@ export class Bridge {
       if (error instanceof ForgeError) throw error;
     });
     const { message, unanswered } = delivery;
+    const fitsChannel = message.method === 'tools/call' && message.text.length <= LONGEST_CHANNEL_MESSAGE;
+    const channel = fitsChannel ? await link?.channel() : undefined;
     if (message.ids.length > 0 && unanswered.size === 0) return true;
     if (!link) return false;
     try {
-      if ((await this.#exchange(link, delivery)) === 'undelivered') return false;
+      const refusal = await (channel ? this.#call(link, channel, delivery) : this.#post(link, delivery));
+      if (refusal) return this.#isFinal(refusal, link, delivery);
     } catch (error) {
       if (systemCodeOf(error) === 'ECONNREFUSED') return false;
     }
@@ -125,27 +135,50 @@ export class Bridge {
     return true;
   }
 
-  async #exchange(link: BridgeLink, delivery: Delivery): Promise<'delivered' | 'undelivered'> {
-    const { message, unanswered, cancelled } = delivery;
-    const { text: body, sessionlessHeaders: headers } = message;
-    const response = await link.send('POST', { body, headers, signal: cancelled.signal });
-    if (!isAccepted(response)) {
-      const { statusCode } = response;
-      const refusal = rpcErrorIn(await smallJsonOf(response), statusCode);
-      const isSessionLost = statusCode === 404 && link.isDropped;
-      const isStopping = statusCode === 503 && message.isRepeatable;
-      delivery.lastError = refusal;
-      if (isSessionLost || isStopping) return 'undelivered';
-      this.#fail(delivery, refusal);
-      return 'delivered';
+  /** Passes a refusal on to the client, unless another session or server may take the message. */
+  #isFinal({ status, body }: Refusal, link: BridgeLink, delivery: Delivery): boolean {
+    if (status === NOT_TAKEN && !link.server.isGateway) return false;
+    delivery.lastError = rpcErrorIn(body, status);
+    const isSessionLost = status === 404 && link.isDropped;
+    const isStopping = status === 503 && delivery.message.isRepeatable;
+    if (isSessionLost || isStopping) return false;
+    this.#fail(delivery, delivery.lastError);
+    return true;
+  }
+
+  async #call(link: BridgeLink, channel: Channel, delivery: Delivery): Promise<Refusal | undefined> {
+    const { message, unanswered } = delivery;
+    const call = channel.call(message.text, (text) => {
+      delivery.arrive();
+      if (text !== '') this.#write(text);
+    });
+    delivery.hangUp = call.hangUp;
+    const answer = await call.answer;
+    if (!answer || answer.status === 202) return undefined;
+    const { status, body } = answer;
+    if (status === 200) {
+      unanswered.clear();
+      this.#write(body);
+      return undefined;
     }
+    if (status === 404 && !message.sessionlessHeaders) link.loseSession();
+    return { status, body: jsonOf(body) };
+  }
+
+  async #post(link: BridgeLink, delivery: Delivery): Promise<Refusal | undefined> {
+    const { message, unanswered } = delivery;
+    const { text: body, sessionlessHeaders: headers } = message;
+    const request = new AbortController();
+    delivery.hangUp = () => request.abort();
+    const response = await link.send('POST', { body, headers, signal: request.signal });
+    if (!isAccepted(response)) return { status: response.statusCode, body: await smallJsonOf(response) };
     delivery.arrive();
     if (message.method === 'initialize') this.#connection.onInitialized(link, body);
     await readMessages(response, (text) => {
       for (const id of answeredIdsOf(text)) unanswered.delete(id);
       this.#write(text);
     });
-    return 'delivered';
+    return undefined;
   }
 
   #fail({ unanswered }: Delivery, error: RpcError): void {

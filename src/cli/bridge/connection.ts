@@ -6,11 +6,14 @@ import { requestFor } from '../../client/http.ts';
 import type { Subscription } from '../../client/supervisor.ts';
 import type { ErrorDiagnostic } from '../../domain/errors.ts';
 import { REATTACH_PAUSE_MS } from '../limits.ts';
+import { Channel } from './channel.ts';
 import { INITIALIZED, LIST_CHANGED } from './messages.ts';
 
 export interface ServerAddress {
   readonly url: string;
   readonly agentKey: string;
+  /** A team's gateway has no channels, since it must check each call's key and may lie behind a proxy. */
+  readonly isGateway?: boolean;
 }
 
 type SourceState =
@@ -29,10 +32,11 @@ export interface ServerSource {
 /** For a team's gateway, which this process never starts or stops, and whose sessions outlive its replicas. */
 export function fixedSource(address: ServerAddress): ServerSource {
   const noop = (): void => {};
+  const gateway = { ...address, isGateway: true };
   return {
     state: { status: 'ready' },
     onState: () => ({ dispose: noop }),
-    ready: async () => address,
+    ready: async () => gateway,
     restart: noop,
     dispose: noop,
   };
@@ -51,6 +55,7 @@ export class BridgeLink {
   readonly #route: string;
   readonly #dropped = new AbortController();
   #sessionId: string | undefined;
+  #channel: Promise<Channel | undefined> | undefined;
 
   constructor(server: ServerAddress, route: string) {
     this.server = server;
@@ -72,10 +77,9 @@ export class BridgeLink {
       // On a new connection, ECONNREFUSED proves that nothing was delivered.
       agent: false,
       headers: {
-        authorization: `Bearer ${this.server.agentKey}`,
+        ...this.#headers(headers),
         accept: 'application/json, text/event-stream',
         ...(body !== undefined && { 'content-type': 'application/json' }),
-        ...(headers ?? (this.#sessionId !== undefined && { 'mcp-session-id': this.#sessionId })),
       },
     };
     const request = await requestFor(this.server.url);
@@ -85,9 +89,27 @@ export class BridgeLink {
         .end(body);
     });
     const opened = response.headers['mcp-session-id'];
-    if (typeof opened === 'string') this.#sessionId = opened;
-    else if (response.statusCode === 404 && !headers && this.#sessionId !== undefined) this.drop();
+    if (typeof opened === 'string') {
+      this.#sessionId = opened;
+      this.#retireChannel();
+    } else if (response.statusCode === 404 && !headers) this.loseSession();
     return response.setEncoding('utf8');
+  }
+
+  /** The channel for this session's calls, if the server has one. */
+  async channel(): Promise<Channel | undefined> {
+    if (this.server.isGateway) return undefined;
+    const opening = (this.#channel ??= Channel.open(this.server.url + this.#route, this.#headers()));
+    const channel = await opening;
+    if (!channel || channel.isOpen) return channel;
+    // This call goes over HTTP, and the next opens another.
+    if (this.#channel === opening) this.#channel = undefined;
+    return undefined;
+  }
+
+  /** The server does not know the session. */
+  loseSession(): void {
+    if (this.#sessionId !== undefined) this.drop();
   }
 
   /** Repeats the client's handshake, which the client does not see. */
@@ -115,6 +137,7 @@ export class BridgeLink {
 
   drop(): void {
     this.#dropped.abort();
+    this.#retireChannel();
   }
 
   /** A failure is ignored, because the server expires the session later. */
@@ -122,6 +145,18 @@ export class BridgeLink {
     const isOpen = !this.isDropped && this.#sessionId !== undefined;
     this.drop();
     if (isOpen) await this.send('DELETE', { signal }).catch(() => undefined);
+  }
+
+  #headers(own?: Record<string, string>): Record<string, string> {
+    return {
+      authorization: `Bearer ${this.server.agentKey}`,
+      ...(own ?? (this.#sessionId !== undefined && { 'mcp-session-id': this.#sessionId })),
+    };
+  }
+
+  #retireChannel(): void {
+    void this.#channel?.then((channel) => channel?.retire());
+    this.#channel = undefined;
   }
 }
 

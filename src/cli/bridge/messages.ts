@@ -40,7 +40,7 @@ export function parseMessage(text: string): BridgeMessage | undefined {
   const value = jsonOf(text);
   if (value === undefined) return undefined;
   const envelopes = envelopesOf(value);
-  const { method, params } = Array.isArray(value) ? envelopeSchema.parse({}) : envelopeSchema.parse(value);
+  const { method, params }: Envelope = (Array.isArray(value) ? undefined : envelopes[0]) ?? {};
   const revision = params?._meta?.[REVISION_KEY];
   return {
     text,
@@ -65,7 +65,7 @@ export function answeredIdsOf(text: string): BridgeRequestId[] {
 }
 
 function envelopesOf(value: unknown): Envelope[] {
-  return [value].flat().map((one) => envelopeSchema.parse(one));
+  return (Array.isArray(value) ? value : [value]).map((one) => envelopeSchema.parse(one));
 }
 
 function headerValue(text: string): string {

@@ -1,6 +1,7 @@
-import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Supervisor } from '../../client/supervisor.ts';
+import { splitLines } from '../../domain/lines.ts';
 import { SERVER_SCRIPT } from '../constants.ts';
 import { BRIDGE_CLOSE_MS, BRIDGE_DRAIN_MS, LONGEST_MESSAGE } from '../limits.ts';
 import { describeError } from '../output/diagnostics.ts';
@@ -33,18 +34,25 @@ export async function bridgeStdio(
       });
 
   async function serve(): Promise<void> {
-    const message = `A message may have ${LONGEST_MESSAGE.toLocaleString('en-US')} characters at most.`;
-    for await (const line of linesOf(process.stdin)) {
-      if (line === undefined) write(errorReply(null, { code: PARSE_ERROR, message }));
-      else if (line === '') continue;
+    const lines = splitLines(LONGEST_MESSAGE, (text) => {
+      const line = text?.trim();
+      if (line === undefined) write(tooLong());
+      else if (line === '') return;
       else if (open) open.bridge.receive(line);
       else fallbackHandler?.(line);
-    }
+    });
+    await finished(process.stdin.setEncoding('utf8').on('data', lines.feed), { writable: false });
+    lines.end();
     await Promise.race([open?.bridge.drained() ?? nextTurn(), sleep(BRIDGE_DRAIN_MS)]);
   }
 
   await Promise.race([serve(), stopped]);
   await open?.close();
+}
+
+function tooLong(): string {
+  const message = `A message may have ${LONGEST_MESSAGE.toLocaleString('en-US')} characters at most.`;
+  return errorReply(null, { code: PARSE_ERROR, message });
 }
 
 interface OpenBridge {
@@ -56,7 +64,7 @@ interface OpenBridge {
 function openBridge(root: string, route: string, gateway?: ServerAddress, handshake?: string): OpenBridge {
   const source: ServerSource = gateway
     ? fixedSource(gateway)
-    : new Supervisor({ root, serverScript: SERVER_SCRIPT, kind: 'bridge' });
+    : new Supervisor({ root, serverScript: SERVER_SCRIPT, kind: 'bridge', calls: 'none' });
   const failureReports = source.onState((state) => {
     if (state.status === 'failed') tell(describeError(state.error));
   });
@@ -69,19 +77,4 @@ function openBridge(root: string, route: string, gateway?: ServerAddress, handsh
       return connection.close(AbortSignal.timeout(BRIDGE_CLOSE_MS));
     },
   };
-}
-
-/** Yields `undefined` for a line that is too long, without buffering all of it. */
-async function* linesOf(input: Readable): AsyncGenerator<string | undefined> {
-  let line: string | undefined = '';
-  for await (const chunk of input.setEncoding('utf8')) {
-    for (const [index, part] of String(chunk).split('\n').entries()) {
-      if (index > 0) {
-        yield line?.trim();
-        line = '';
-      }
-      line = line === undefined || line.length + part.length > LONGEST_MESSAGE ? undefined : line + part;
-    }
-  }
-  yield line?.trim();
 }

@@ -33,7 +33,9 @@ export function streamEvents(
   }
 
   // Every call of a large team to every editor in it would cost more than the calls themselves.
-  const callers = query.get('calls') === 'own' ? new Set(forge.keyring.agentsOf(person)) : undefined;
+  const calls = query.get('calls');
+  const own = calls === 'own' ? forge.keyring.agentsOf(person) : undefined;
+  const callers = calls === 'none' ? new Set() : own && new Set(own);
   const write = (text: string): void => {
     const isBehind = response.writableLength > MAX_EVENT_BACKLOG_BYTES;
     if (isBehind && kind === 'editor') forge.clients.expectEditorBack();

@@ -8,6 +8,8 @@ export type ListedTool = Pick<GatewayTool, 'name' | 'description' | 'inputSchema
 /** What one MCP endpoint offers, whatever the protocol's revision. */
 export interface ToolProvider {
   readonly name: string;
+  /** Fires when it begins to refuse calls, because the server stops. */
+  readonly stopping?: AbortSignal;
   /** For a client that connects now. */
   instructions(): string;
   list(caller: Caller): Promise<readonly ListedTool[]>;

@@ -54,6 +54,7 @@ export function servedProvider(forge: Forge): ToolProvider {
   });
   return {
     name: 'Forge',
+    stopping: pipeline.stopping,
     instructions: () => withTrustNotice(forge, INSTRUCTIONS),
     list: async (caller) => listedTools(forge, caller),
     call: (name, args, context) => pipeline.gateway.call(name, args, context),

@@ -21,6 +21,7 @@ export function workshopProvider(forge: Forge): ToolProvider {
   }
   return {
     name: 'Forge Workshop',
+    stopping: forge.pipeline.stopping,
     instructions: () => withTrustNotice(forge, INSTRUCTIONS),
     list,
     async call(name, args, context) {

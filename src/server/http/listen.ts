@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { RequestListener, Server } from 'node:http';
+import { ServerResponse, type IncomingMessage, type RequestListener, type Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
 import { isLoopback } from '../../domain/team.ts';
@@ -79,4 +79,20 @@ export function oneAtATime(listener: RequestListener): RequestListener {
       process.nextTick(listener, request, response);
     });
   };
+}
+
+/** Node hands over a CONNECT with no response. With one, it takes the same route and checks as any other request. */
+export function routeConnects(server: Server): void {
+  server.on('connect', (request: IncomingMessage) => {
+    const socket = request.socket.on('error', () => {});
+    const response = new ServerResponse(request).on('finish', () => socket.destroySoon());
+    response.shouldKeepAlive = false;
+    try {
+      response.assignSocket(socket);
+    } catch {
+      // It was sent ahead, and the answer to another request has the socket.
+      return void socket.destroy();
+    }
+    server.emit('request', request, response);
+  });
 }

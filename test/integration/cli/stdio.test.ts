@@ -2,12 +2,14 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { Channel } from '../../../src/cli/bridge/channel.ts';
 import { registerClient } from '../../../src/client/registration/register.ts';
+import { LONGEST_CHANNEL_MESSAGE } from '../../../src/domain/channel.ts';
 import { connectOver, type AgentOptions } from '../../support/mcp.ts';
 import { execute, isAlive } from '../../support/processes.ts';
 import { serverAt } from '../../support/server.ts';
 import { gate, until } from '../../support/wait.ts';
-import { CLI, scratchWorkspace } from '../../support/workspace.ts';
+import { AGENT_KEY, CLI, scratchWorkspace } from '../../support/workspace.ts';
 import { servedOrders } from './orders.ts';
 
 describe('the stdio bridge', () => {
@@ -116,6 +118,32 @@ describe('the stdio bridge', () => {
     assert.equal((await agent.call('get_order', { id: 'next' })).outcome, 'ok');
     assert.deepEqual(orders.api.lines(), ['GET /orders/slow', 'GET /orders/next']);
     assert.ok(agent.listChanges() > 0 && record().pid !== pid && isAlive(record().pid));
+  });
+
+  it('gives a call to the next server while one stops, and a long call too', async () => {
+    const agent = await connect();
+    const held = gate();
+    orders.api.respond = ({ url }) => (url.endsWith('slow') ? held.opened : undefined);
+    const slow = agent.call('get_order', { id: 'slow' });
+    await until('the request', () => orders.api.requests.length);
+    process.kill(record().pid, 'SIGTERM');
+    await until('the server to begin stopping', () => !record());
+    const next = agent.call('get_order', { id: 'next' });
+    held.open();
+    assert.deepEqual([(await slow).outcome, (await next).outcome], ['ok', 'ok']);
+    assert.deepEqual(orders.api.lines(), ['GET /orders/slow', 'GET /orders/next']);
+    const long = await agent.call('get_order', { other: 'x'.repeat(2 * LONGEST_CHANNEL_MESSAGE) });
+    assert.equal(long.outcome, 'invalid');
+  });
+
+  it("has a channel only with the workspace's key, and for the server's own host", async () => {
+    await connect();
+    const [url, authorization] = [`${record().url}/mcp`, `Bearer ${AGENT_KEY}`];
+    for (const headers of [{}, { authorization, host: 'example.com' }, { authorization, origin: 'null' }])
+      assert.equal(await Channel.open(url, headers), undefined);
+    const channel = await Channel.open(url, { authorization });
+    assert.ok(channel?.isOpen);
+    channel.retire();
   });
 
   it('answers lines that were sent without waiting, rounds no number, and survives a bad line', async () => {

@@ -8,7 +8,7 @@ import type { JsonObject } from '../../../src/domain/json.ts';
 import type { CallContext } from '../../../src/gateway/tool.ts';
 import { McpEndpoint, type EndpointOptions } from '../../../src/mcp/endpoint.ts';
 import type { ListedTool, ToolProvider } from '../../../src/mcp/providers/provider.ts';
-import { oneAtATime } from '../../../src/server/http/listen.ts';
+import { oneAtATime, routeConnects } from '../../../src/server/http/listen.ts';
 import { defer } from '../../support/cleanup.ts';
 import { until } from '../../support/wait.ts';
 
@@ -53,6 +53,7 @@ export function surfaceOf(handlers: Record<string, Handler>) {
 
 export async function listen(listener: RequestListener) {
   const server = createServer(oneAtATime(listener)).listen(0, '127.0.0.1');
+  routeConnects(server);
   await once(server, 'listening');
   defer(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;

@@ -1,0 +1,109 @@
+import type { Socket } from 'node:net';
+import { StringDecoder } from 'node:string_decoder';
+import { firstWordOf, LONGEST_CHANNEL_MESSAGE, MORE_FOLLOWS } from '../domain/channel.ts';
+import { splitLines } from '../domain/lines.ts';
+import { errorResponse, type HttpRefusal } from './jsonrpc.ts';
+import { MAX_UNREAD_BYTES } from './limits.ts';
+import { OpenReplies, ReplyWriter } from './reply.ts';
+
+/** Leaves room for the frame's number. */
+const LONGEST_FRAME = LONGEST_CHANNEL_MESSAGE + 32;
+
+/** Accepts a CONNECT, and hands over each message that comes on it. `domain/channel.ts` describes the frames. */
+export function serveChannel(socket: Socket, onMessage: (body: string, reply: ReplyWriter) => void): void {
+  const replies = new OpenReplies<ChannelReply>();
+  const frames = splitLines(LONGEST_FRAME, (frame) => {
+    if (frame === undefined || socket.destroyed) return void socket.destroy();
+    const [number, body] = firstWordOf(frame);
+    if (body === '')
+      return replies
+        .all()
+        .find((one) => one.number === number)
+        ?.close();
+    const reply = new ChannelReply(socket, number);
+    replies.add(reply);
+    onMessage(body, reply);
+  });
+  socket.write('HTTP/1.1 200 OK\r\n\r\n');
+  // An HTTP server's socket refuses `setEncoding`.
+  const decoder = new StringDecoder();
+  socket.on('data', (chunk) => frames.feed(decoder.write(chunk)));
+  socket.on('end', () => socket.destroy());
+  socket.on('close', () => {
+    for (const reply of replies.all()) reply.close();
+  });
+}
+
+class ChannelReply extends ReplyWriter {
+  readonly canStream = true;
+  readonly isSubscription = false;
+  unreadBytes = 0;
+  protected isAnswered = false;
+  /** Gone once it has closed. */
+  private listeners?: (() => void)[] = [];
+
+  constructor(
+    private readonly socket: Socket,
+    readonly number: string,
+  ) {
+    super();
+  }
+
+  get isOpen(): boolean {
+    return !this.isAnswered && this.listeners !== undefined;
+  }
+
+  onClose(listener: () => void): void {
+    if (this.listeners) this.listeners.push(listener);
+    else listener();
+  }
+
+  close(): void {
+    const { listeners = [] } = this;
+    this.listeners = undefined;
+    for (const listener of listeners) listener();
+  }
+
+  setHeader(): void {}
+
+  send(message: object): void {
+    this.write(MORE_FOLLOWS, JSON.stringify(message));
+  }
+
+  keepAlive(): void {
+    this.write(MORE_FOLLOWS, '');
+  }
+
+  answer(answer: object): void {
+    this.write(200, JSON.stringify(answer));
+  }
+
+  abandon(): void {
+    this.acknowledge(202);
+  }
+
+  acknowledge(status: number): void {
+    this.write(status, '');
+  }
+
+  refuse({ status, code, message, details }: HttpRefusal): void {
+    this.write(status, JSON.stringify(errorResponse(details.id ?? null, code, message, details.data)));
+  }
+
+  cutOff(): void {
+    this.socket.destroy();
+  }
+
+  private write(status: number, body: string): void {
+    if (!this.isOpen) return;
+    if (this.unreadBytes > MAX_UNREAD_BYTES) return this.cutOff();
+    const frame = `${this.number} ${status} ${body}\n`;
+    const isLast = status !== MORE_FOLLOWS;
+    this.isAnswered = isLast;
+    this.unreadBytes += frame.length;
+    this.socket.write(frame, () => {
+      this.unreadBytes -= frame.length;
+      if (isLast) this.close();
+    });
+  }
+}
