@@ -25,13 +25,14 @@ import { record, test } from './commands/test.ts';
 import { search, tools } from './commands/tools.ts';
 import { restore, trust } from './commands/trust.ts';
 import { undo } from './commands/undo.ts';
+import { use } from './commands/use.ts';
 import { PROGRAM } from './constants.ts';
 
 /** Every command, under its heading in the help and in the reference. */
 export const COMMAND_GROUPS: Record<string, readonly ForgeCommand[]> = {
   'Make tools': [init, importCommand, scan, draft, promote, update, retire, tools, search],
   'Forge and test them': [chat, sessions, queue, evalCommand, record, test, check],
-  'Serve them': [login, logout, serve, stop, call, stdio, register, unregister, doctor],
+  'Serve them': [use, login, logout, serve, stop, call, stdio, register, unregister, doctor],
   'Stay in control': [approvals, undo, trust, restore, keys, log, audit, store],
 };
 

@@ -1,3 +1,4 @@
+import { learnSecrets } from '../core/follow.ts';
 import { AGENT } from '../core/keyring.ts';
 import type { toolOperations } from '../domain/control/tools.ts';
 import { ForgeError } from '../domain/errors.ts';
@@ -13,6 +14,7 @@ export const callHandlers: Handlers<Pick<typeof toolOperations, 'call' | 'previe
     async run({ name, arguments: args }, request) {
       requireOwnMachine(request);
       const { forge, person, signal, progress } = request;
+      if (forge.isOneShot) await learnSecrets(forge);
       // A call from the command or the sidebar has the rights of the agents' key, and no more.
       const caller = { ...AGENT, name: person.name };
       return forge.pipeline.gateway.call(name, args, { caller, signal, progress, timeoutSeconds: Infinity });

@@ -2,6 +2,7 @@ import { explanationOf, factsOf, type Approval } from '../domain/approval.ts';
 import { DEFAULT_CONFIG, type Config } from '../domain/config.ts';
 import { exactLines, scriptLines } from '../domain/plan-text.ts';
 import { effectLines } from '../domain/preview-text.ts';
+import { underWhich } from '../domain/profile.ts';
 import { oneLine } from '../domain/text.ts';
 import type { Tool } from '../domain/tool.ts';
 import { baseRating } from '../gateway/risk.ts';
@@ -47,9 +48,14 @@ export function consentToApproval(approval: Approval): Consent {
 const SAFEGUARDS = ['risk', 'approvals', 'builtins', 'environment', 'log'];
 
 export function chosenSafeguards(config: Config): string[] {
-  return Object.entries(chosenSettings(config))
-    .filter(([key]) => SAFEGUARDS.includes(key))
-    .map(([key, value]) => oneLine(`"${key}": ${JSON.stringify(value)}`));
+  const linesOf = (settings: object, profile?: string): string[] =>
+    Object.entries(settings)
+      .filter(([key]) => SAFEGUARDS.includes(key))
+      .map(([key, value]) => oneLine(`"${key}": ${JSON.stringify(value)}${underWhich({ profile })}`));
+  return [
+    ...linesOf(chosenSettings(config)),
+    ...Object.entries(config.profiles ?? {}).flatMap(([name, patch]) => linesOf(patch, name)),
+  ];
 }
 
 export function consentToSettings(config: Config): Consent {

@@ -14,6 +14,7 @@ import { doctorHandlers } from './doctor/doctor.ts';
 import type { ControlRequest, Handler } from './handler.ts';
 import { inboxHandlers } from './inbox.ts';
 import { keyHandlers } from './keys.ts';
+import { profileHandlers } from './profiles.ts';
 import { builtinHandlers, serverHandlers } from './server.ts';
 import { signInHandlers } from './sign-in.ts';
 import { toolHandlers } from './tools.ts';
@@ -32,6 +33,7 @@ const servingHandlers = {
   ...undoHandlers,
   ...keyHandlers,
   ...signInHandlers,
+  ...profileHandlers,
 };
 
 type AllHandlers = { readonly [Name in OperationName]: Handler<Name> };

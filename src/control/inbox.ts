@@ -107,7 +107,8 @@ async function confirmed(
   const isApproval = terms.status === 'APPROVED';
   if (!isApproval && terms.grantMinutes !== undefined)
     throw new ForgeError('invalid', 'A denial gives no grant.', { fix: 'Leave out "grantMinutes".' });
-  const decision = { ...terms, allowOwn: !isApproval || forge.registry.current.config.approvals.allowOwn };
+  const { config } = forge.registry.current;
+  const decision = isApproval ? { ...terms, allowOwn: config.approvals.allowOwn, under: config } : terms;
   const found = await Promise.all(ids.map((id) => forge.pipeline.approvals.records.get(id)));
   const waiting = found.flatMap((one) => (one?.status === 'PENDING' ? [one] : []));
   for (const approval of waiting) {

@@ -30,7 +30,7 @@ export interface Inspected {
 export async function inspect(
   input: ApiInput,
   request: ControlRequest,
-  reachedWith: ApiConfig | undefined = apisOf(request.forge.registry.current.config).get(
+  reachedWith: ApiConfig | undefined = apisOf(request.forge.registry.current.acceptedConfig).get(
     input.api ?? DEFAULT_API,
   ),
 ): Promise<Inspected> {

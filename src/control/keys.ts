@@ -4,16 +4,20 @@ import { apisOf, authsOf, type Config } from '../domain/config.ts';
 import type { keyOperations } from '../domain/control/keys.ts';
 import type { ParsedInput } from '../domain/control/operations.ts';
 import { ForgeError } from '../domain/errors.ts';
+import { DEFAULT_PROFILE, underWhich } from '../domain/profile.ts';
 import { didYouMean } from '../domain/text.ts';
 import { confirmInEditor, type Handlers } from './handler.ts';
 
 export const keyHandlers: Handlers<typeof keyOperations> = {
   'keys.add': {
     role: 'admin',
-    async run(wanted, request) {
-      const { store, keyring } = request.forge;
+    async run(given, request) {
+      const { store, keyring, registry } = request.forge;
+      const { config, profile } = registry.current;
+      const own = { profile: profile === DEFAULT_PROFILE ? undefined : profile };
+      const wanted = { ...given, credentials: given.credentials?.map((one) => ({ ...one, ...own })) };
       const author = request.person.name;
-      checkApis(wanted.credentials ?? [], request.forge.registry.current.config);
+      checkApis(wanted.credentials ?? [], config);
       const rights = rightsOf(wanted);
       await confirmInEditor(request, `Make the key "${wanted.name}"?`, `It ${rights}.`);
       const added = await addKey(store, { ...wanted, createdBy: author }, `${wanted.name}, which ${rights}`);
@@ -47,7 +51,7 @@ function rightsOf({ purpose, role, owner, credentials = [] }: ParsedInput<'keys.
   return [
     `${purpose === 'call' ? 'calls tools' : 'decides'} as ${role}`,
     ...(owner === undefined ? [] : [`for ${owner}`]),
-    ...credentials.map(({ api, secret }) => `with ${secret} for the API ${api}`),
+    ...credentials.map((one) => `with ${one.secret} for the API ${one.api}${underWhich(one)}`),
   ].join(', ');
 }
 

@@ -29,8 +29,9 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
       return {
         root: forge.isReplica ? '' : forge.root,
         environment: snapshot.config.environment,
+        profile: snapshot.config.profile,
         config: forge.isReplica && snapshot.isConfigAccepted ? 'accepted' : configStateOf(snapshot),
-        secrets: secretNamesOf(snapshot.files.config ?? snapshot.config),
+        secrets: secretNamesOf(snapshot.files.config ?? snapshot.acceptedConfig),
         listing: {
           bySearch: forge.search.isListing,
           served: forge.search.entries.size,
@@ -47,11 +48,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
   },
   'secrets.missing': {
     role: 'viewer',
-    async run(_input, { forge: { registry, secrets } }) {
-      const names = secretNamesOf(registry.current.config);
-      const values = await Promise.all(names.map((name) => secrets.find(name)));
-      return { names: names.filter((_name, index) => values[index] === undefined) };
-    },
+    run: async (_input, { forge }) => ({ names: await missingSecretsOf(forge) }),
   },
   whoami: {
     role: 'viewer',
@@ -93,6 +90,13 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
     },
   },
 };
+
+/** Of the profile in use. */
+export async function missingSecretsOf({ registry, secrets }: ControlRequest['forge']): Promise<string[]> {
+  const names = secretNamesOf(registry.current.config);
+  const values = await Promise.all(names.map((name) => secrets.find(name)));
+  return names.filter((_name, index) => values[index] === undefined);
+}
 
 /** For what only the workspace's own user may do, and not someone with a named key. */
 export function requireOwnMachine({ forge, person }: ControlRequest): void {

@@ -14,8 +14,12 @@ import type { ControlRequest } from './handler.ts';
 
 /** It starts and contacts nothing. */
 export function summarizeServers(snapshot: Snapshot, servers: OtherServers): ServerSummary[] {
-  const { config, files } = snapshot;
-  return Object.entries({ ...files.config?.servers, ...config.servers }).map(([name, server]) => {
+  const { config, acceptedConfig, files } = snapshot;
+  // One that is accepted and not in force is left out by the profile in use.
+  const unaccepted = Object.entries(files.config?.servers ?? {}).filter(
+    ([name]) => !Object.hasOwn(acceptedConfig.servers, name),
+  );
+  return [...Object.entries(config.servers), ...unaccepted].map(([name, server]) => {
     const { lastFailure, latest } = servers.used(name) ?? {};
     const drafted = servers.draftedNames(name, snapshot);
     const whenUp = latest ? 'running' : 'idle';

@@ -1,5 +1,6 @@
 import type { signInOperations } from '../domain/control/sign-in.ts';
 import { ForgeError } from '../domain/errors.ts';
+import { isSameProfile, profileNamesOf, profileOf } from '../domain/profile.ts';
 import { isSameIssuer, titleOf, type SignInKey } from '../domain/sign-in.ts';
 import { oneLine } from '../domain/text.ts';
 import { isSameKey, type SignInTarget } from '../signin/targets.ts';
@@ -58,8 +59,11 @@ export const signInHandlers: Handlers<typeof signInOperations> = {
 
 /** An API that has left the settings may still have tokens to revoke. */
 async function logout(which: Which, request: ControlRequest) {
-  const { signIns, signInAttempts } = request.forge;
-  const keys = [...signIns.targets().map(({ key }) => key), ...(await signIns.storedKeys())].filter(
+  const { signIns, signInAttempts, registry } = request.forge;
+  const { config, acceptedConfig } = registry.current;
+  const stored = await signIns.storedKeys();
+  const inUse = stored.filter((key) => isSameProfile(key, config));
+  const keys = [...signIns.targets().map(({ key }) => key), ...inUse].filter(
     (key, index, all) =>
       key.person === undefined && all.findIndex((other) => isSameKey(key, other)) === index,
   );
@@ -73,6 +77,12 @@ async function logout(which: Which, request: ControlRequest) {
     'Calls to it will fail until somebody signs in again.',
   );
   signInAttempts.cancel(key);
+  // Nobody can switch to a profile that was removed, to sign out there.
+  const removed = stored.filter(
+    (one) => !inUse.includes(one) && !profileNamesOf(acceptedConfig).includes(profileOf(one)),
+  );
+  for (const one of removed)
+    if (isSameKey({ ...one, profile: key.profile }, key)) await signIns.signOut(one, request.person.name);
   return { ...key, ...(await signIns.signOut(key, request.person.name)) };
 }
 

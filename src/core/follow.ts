@@ -40,6 +40,12 @@ export async function follow(forge: Forge): Promise<void> {
   forge.clients.onChange(() => inBackground('read the secrets', learnSecrets(forge)));
 
   const refresh = (): void => catchUp('read the workspace', () => registry.refresh());
+  forge.onClose(
+    store.profile.onChange(() => {
+      registry.noteSwitch();
+      refresh();
+    }),
+  );
   if (forge.isReplica)
     for (const accepted of [store.tools, store.configs]) forge.onClose(accepted.onChange(refresh));
   else if (!forge.isOneShot) {

@@ -97,7 +97,7 @@ function sourceOf(
   records: readonly Stored[],
 ): { route: Route; spec: string; json?: string; isCurrent: boolean } | undefined {
   const route = operationOf(definition.tool);
-  const spec = route && apisOf(forge.registry.current.config).get(route.api)?.spec;
+  const spec = route && apisOf(forge.registry.current.acceptedConfig).get(route.api)?.spec;
   if (!route || spec === undefined) return undefined;
   const record = records.find((one) => one.api === route.api && one.spec === spec);
   const json = record?.shapes[record.operations[keyOf(route)] ?? -1];

@@ -3,6 +3,7 @@ import { resultViewSchema, toolResultSchema } from './call.ts';
 import { callerSchema } from './caller.ts';
 import { jsonObjectSchema } from './json.ts';
 import { digestsSchema, stepPreviewSchema } from './preview.ts';
+import { underWhich } from './profile.ts';
 import { promotionSchema } from './promotion.ts';
 import { riskLevelSchema } from './risk.ts';
 import { referenceSchema, scriptStateSchema } from './script.ts';
@@ -46,6 +47,8 @@ export const approvalSchema = z.object({
   /** Set where a script made the steps. `request` then holds them all as text. */
   script: shownScriptSchema.optional(),
   caller: z.string(),
+  /** Where the config has profiles: the only one under which the call can run. */
+  profile: z.string().optional(),
   riskLevel: riskLevelSchema,
   reasoning: z.string(),
   factors: z.array(z.string()),
@@ -103,7 +106,7 @@ export function factsOf(approval: Approval): ApprovalFacts {
   return {
     subject,
     intent,
-    headline: `"${caller}" ${intent} ${subject} (${riskLevel} risk)`,
+    headline: `"${caller}" ${intent} ${subject}${underWhich(approval)} (${riskLevel} risk)`,
     warnings,
     // They rate the workshop's own tool, and a review says how the new one is rated.
     reasons: approval.promotion?.review
@@ -200,6 +203,7 @@ export const grantSchema = z.object({
   fingerprint: z.string(),
   keyId: z.string(),
   caller: z.string(),
+  profile: z.string().optional(),
   /** The level that the approver saw. A call rated higher still asks. */
   riskLevel: riskLevelSchema,
   /** It covers only calls whose arguments have these values. */

@@ -107,6 +107,8 @@ export const callRowSchema = z.object({
   run_id: z.string().nullable().default(null),
   /** The script's own row, one of its reads, or a write of its plan. A `preview` is a read that Forge made itself. */
   run_part: z.enum(['script', 'read', 'write', 'preview']).nullable().default(null),
+  /** Null where the config had no profiles. */
+  profile: z.string().nullable().default(null),
 });
 export type CallRow = z.infer<typeof callRowSchema>;
 export type NewCallRow = Omit<CallRow, 'id'>;

@@ -9,6 +9,8 @@ export const ownCredentialSchema = z.object({
   secret: z.string().min(1),
   /** The user name or client id, where the API's `auth` has one. */
   user: z.string().min(1).max(200).optional(),
+  /** The profile that was in use when the key was made, unless that was the default. It is sent under no other. */
+  profile: z.string().optional(),
 });
 export type OwnCredential = z.infer<typeof ownCredentialSchema>;
 

@@ -1,3 +1,4 @@
+import { underWhich } from './profile.ts';
 import { count, oneLine } from './text.ts';
 import type { Change, Exposure } from './trust.ts';
 
@@ -37,7 +38,7 @@ export function whatItGets({ secrets, issuer, isIssuer, profile }: Exposure, who
     ...(issuer === undefined ? [] : [`the token of your sign-in at ${issuer || 'the issuer that it names'}`]),
   ].join(' and ');
   const what = isIssuer ? `signs you in${gets && `, and gets ${gets}`}` : `gets ${gets || 'no secret'}`;
-  return profile === undefined ? what : `${what}, under the profile ${profile}`;
+  return what + underWhich({ profile });
 }
 
 /** The button for changes that accept nothing new, and so need no reading first. Undefined for any others. */

@@ -73,7 +73,12 @@ export const apiSchema = z.strictObject({
     .optional()
     .describe("Folders and origins, beyond the workspace and the spec's own, that a $ref may read."),
 });
-export type ApiConfig = z.infer<typeof apiSchema>;
+export type ApiConfig = z.infer<typeof apiSchema> & OfProfile;
+
+/** On an API or a server of the config in force, unless that is the default. Its tokens and sessions are kept by it. */
+interface OfProfile {
+  readonly profile?: string;
+}
 
 const serverTimeout = z.int().positive().max(3_600_000).default(60_000);
 const mcpServerSchema = z.union([
@@ -94,7 +99,7 @@ const mcpServerSchema = z.union([
     timeoutMs: serverTimeout,
   }),
 ]);
-export type McpServerConfig = z.infer<typeof mcpServerSchema>;
+export type McpServerConfig = z.infer<typeof mcpServerSchema> & OfProfile;
 
 export const modelSchema = z.strictObject({
   baseUrl: httpUrlSchema,
@@ -205,6 +210,8 @@ export const configSchema = z.strictObject({
 export type Config = z.infer<typeof configSchema> & {
   /** Only on the config in force, and only where there are profiles: the one that is laid over it. */
   readonly profile?: string;
+  /** The accepted config has lost that profile since it was chosen. */
+  readonly isProfileMissing?: boolean;
 };
 
 export const DEFAULT_CONFIG: Config = configSchema.parse({});

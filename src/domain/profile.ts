@@ -7,25 +7,37 @@ import { isJsonObject, type JsonObject } from './json.ts';
 export const DEFAULT_PROFILE = 'default';
 
 /** What a profile may set. The rest is the same in every environment. */
-export const PROFILE_KEYS = [
-  'api',
-  'apis',
-  'servers',
-  'environment',
-  'risk',
-  'approvals',
-  'redact',
-  'limits',
-];
+export const PROFILE_KEYS = ['api', 'apis', 'servers', 'environment', 'risk', 'approvals', 'limits'];
 /** All profiles serve the same tools, so an API has one spec. */
 export const SPEC_KEYS = ['spec', 'specAuth', 'allowRefs'];
 
 export const profileChoiceSchema = z.object({ name: z.string() });
 export type ProfileChoice = z.infer<typeof profileChoiceSchema>;
 
-/** Of a config in force, or of a record. One that names no profile is from before there were any. */
-export function profileOf({ profile }: { readonly profile?: string | null }): string {
+/** A config in force, or a record of what happened under one. It names no profile where the config has none. */
+export interface UnderProfile {
+  readonly profile?: string;
+}
+
+export function profileOf({ profile }: UnderProfile): string {
   return profile ?? DEFAULT_PROFILE;
+}
+
+export function isSameProfile(one: UnderProfile, other: UnderProfile): boolean {
+  return profileOf(one) === profileOf(other);
+}
+
+/** Words to end a phrase with, or none where there are no profiles. */
+export function underWhich({ profile }: { readonly profile?: string | null }): string {
+  return profile ? ` under the profile ${profile}` : '';
+}
+
+/** For what a person asks of something that belongs to a profile which is not in use. */
+export function otherProfile(subject: string, own: UnderProfile, inUse: UnderProfile): ForgeError {
+  const message = `${subject} belongs to the profile "${profileOf(own)}", and "${profileOf(inUse)}" is in use.`;
+  return new ForgeError('conflict', message, {
+    fix: `Switch back first, in the status bar or with "forge-mcp use ${profileOf(own)}".`,
+  });
 }
 
 export function profileNamesOf({ profiles = {} }: Config): string[] {
@@ -53,8 +65,8 @@ function isSameKind(base: JsonObject, patch: JsonObject, path: readonly string[]
 }
 
 /** The settings with one profile laid over them, not yet checked. */
-export function laidOver({ profiles, ...settings }: Config, name: string): unknown {
-  return overlay(settings, profiles?.[name] ?? {});
+export function laidOver({ profiles = {}, ...settings }: Config, name: string): unknown {
+  return overlay(settings, Object.hasOwn(profiles, name) ? profiles[name] : {});
 }
 
 const inForce = new WeakMap<Config, Map<string, Config>>();
@@ -65,14 +77,18 @@ export function underProfile(config: Config, name: string): Config {
   const known = inForce.get(config) ?? new Map<string, Config>();
   inForce.set(config, known);
   let result = known.get(name);
-  if (!result) {
-    const settings = configSchema.parse(laidOver(config, name));
-    const unreachable = profileNamesOf(config).includes(name)
-      ? {}
-      : { api: undefined, apis: {}, servers: {} };
-    known.set(name, (result = { ...settings, ...unreachable, profile: name }));
-  }
+  if (!result) known.set(name, (result = resolved(config, name)));
   return result;
+}
+
+function resolved(config: Config, profile: string): Config {
+  const { api, apis, servers, ...rest } = configSchema.parse(laidOver(config, profile));
+  if (!profileNamesOf(config).includes(profile))
+    return { ...rest, apis: {}, servers: {}, profile, isProfileMissing: true };
+  const mark = <One>(one: One): One => (profile === DEFAULT_PROFILE ? one : { ...one, profile });
+  const markAll = <One>(all: Record<string, One>): Record<string, One> =>
+    Object.fromEntries(Object.entries(all).map(([name, one]) => [name, mark(one)]));
+  return { ...rest, api: api && mark(api), apis: markAll(apis), servers: markAll(servers), profile };
 }
 
 /** The config as it is under each of its profiles, the default first. */

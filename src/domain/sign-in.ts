@@ -1,10 +1,13 @@
 import * as z from 'zod';
+import { underWhich } from './profile.ts';
 
 /** Whose sign-in is meant, and to what. Without `person` it is the workspace's own. */
 export const signInKeySchema = z.object({
   kind: z.enum(['api', 'server']),
   name: z.string(),
   person: z.string().optional(),
+  /** Absent for the default. */
+  profile: z.string().optional(),
 });
 export type SignInKey = z.infer<typeof signInKeySchema>;
 
@@ -52,8 +55,8 @@ export type SignInStatus = z.infer<typeof signInStatusSchema>;
 /** The store's collection of sign-ins. An export leaves it out unless asked. */
 export const SIGN_INS = 'accounts';
 
-export function titleOf({ kind, name }: SignInKey): string {
-  return `the ${kind === 'api' ? 'API' : 'server'} "${name}"`;
+export function titleOf(key: SignInKey): string {
+  return `the ${key.kind === 'api' ? 'API' : 'server'} "${key.name}"${underWhich(key)}`;
 }
 
 /** The line of a request that says whose it is. An approval is void once that changes. */

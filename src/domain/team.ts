@@ -23,5 +23,5 @@ export function parseGatewayUrl(text: string, setting: string): string {
 
 /** Whether an operation of the control API needs no files, and so works on a team's store from any folder. */
 export function needsOnlyStore(operation: string): boolean {
-  return /^((approvals|questions|grants|keys)\..*|log|audit|alerts|whoami)$/.test(operation);
+  return /^((approvals|questions|grants|keys|profiles)\..*|log|audit|alerts|whoami)$/.test(operation);
 }

@@ -103,6 +103,7 @@ export const keptCallSchema = undoSummarySchema
   .pick({ id: true, toolName: true, createdAt: true, undoneBy: true, undoneAt: true })
   .extend({
     owner: callerSchema,
+    profile: z.string().optional(),
     /** False while its plan runs, and for good if that was cut off. */
     isComplete: z.boolean(),
     /** The length of its values, and whether any of them came from a request or a reply. */

@@ -15,6 +15,7 @@ import { registerCommandOnPath } from './outside/command-on-path.ts';
 import { registerOtherClients } from './outside/other-clients.ts';
 import { registerPalette } from './palette/palette.ts';
 import { registerPanel } from './panel/panel.ts';
+import { registerProfiles } from './profiles.ts';
 import { registerScriptCompletion } from './script-completion.ts';
 import { registerSecrets, secretFor } from './secrets.ts';
 import { registerServerHealth, registerServerLog } from './server-health.ts';
@@ -47,6 +48,7 @@ export function activate(context: vscode.ExtensionContext): void {
   registerChanges(context, folders, panel);
   registerParticipant(context, folders);
   registerStatusBar(context, folders, panel);
+  registerProfiles(context, folders);
   registerPalette(context, folders, panel);
   registerDiagnostics(context, folders);
   registerScriptCompletion(context, folders);

@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { stepSchema } from '../domain/approval.ts';
 import { canonicalJson, jsonObjectSchema, type JsonObject } from '../domain/json.ts';
+import { DEFAULT_PROFILE, profileOf } from '../domain/profile.ts';
 import { promotionSchema } from '../domain/promotion.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { ApprovalRequest } from '../inbox/approvals.ts';
-import type { Call } from './call.ts';
+import { underOf, type Call } from './call.ts';
 import { bindingsOf, grantsNeeded, isGrantable } from './grantable.ts';
 import { Refusal } from './result.ts';
 import { fingerprintOf, type GatewayTool, type Plan } from './tool.ts';
@@ -56,6 +57,7 @@ export async function approvalRequestOf(
     grantable,
     ...(grantable && (await bindingsOf(tool, call, plan, logged))),
     owner: call.context.caller,
+    profile: underOf(call).profile,
     fingerprint: fingerprintOf(tool),
     callKey: keyOf(tool, call, plan, identity),
     frozen: {
@@ -76,8 +78,11 @@ export function callKeyOf(tool: GatewayTool, call: Call, plan: Plan): string {
 
 /** A script that runs again may plan other writes. Its key starts with that of the call alone, for `isSameCall`. */
 function keyOf(tool: GatewayTool, call: Call, plan: Plan, identity: string): string {
-  const key = digestOf(identity);
-  return plan.script?.state.proposal ? `${digestOf(canonicalJson([tool.name, call.args]))}/${key}` : key;
+  // The same call under another profile is another call.
+  const profile = profileOf(underOf(call));
+  const digest = (text: string): string => digestOf(profile === DEFAULT_PROFILE ? text : profile + text);
+  const key = digest(identity);
+  return plan.script?.state.proposal ? `${digest(canonicalJson([tool.name, call.args]))}/${key}` : key;
 }
 
 export function digestOf(text: string): string {

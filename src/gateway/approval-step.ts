@@ -9,7 +9,7 @@ import { MAX_PENDING_APPROVALS_PER_KEY, MAX_PENDING_BYTES_PER_KEY } from '../inb
 import type { Store } from '../store/store.ts';
 import { approvalRequestOf, callKeyOf } from './approval-request.ts';
 import type { ApprovedCalls } from './approved-calls.ts';
-import type { Call } from './call.ts';
+import { underOf, type Call } from './call.ts';
 import type { Executor } from './executor.ts';
 import { grantsNeeded } from './grantable.ts';
 import { holdMs, pending, pendingResult, withProgress } from './hold.ts';
@@ -42,7 +42,8 @@ export class ApprovalStep {
     const needs = grantsNeeded(tool, call, plan);
     // A grant for a script tool is bound to that tool's arguments, and not to those of its requests.
     const params = tool.partOf === undefined ? call.args : {};
-    const asked = { keyId: call.context.caller.keyId, params, steps: plan.script?.steps };
+    const { profile } = underOf(call);
+    const asked = { keyId: call.context.caller.keyId, profile, params, steps: plan.script?.steps };
     const grants = needs && coveringGrants(await listGrants(this.deps.store), { ...asked, needs });
     if (!grants) return false;
     const factors = new Set(assessment.factors);

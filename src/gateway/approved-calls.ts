@@ -184,7 +184,14 @@ export class ApprovedCalls {
     return startCall({
       tool: tool ?? { name: toolName, inputSchema: {}, effect: 'write' },
       args: isSameTool ? (approval.frozen?.loggedParams ?? approval.params) : {},
-      context: { caller: owner, signal, timeoutSeconds: Infinity, progress, approvedBy: decidedBy },
+      context: {
+        caller: owner,
+        signal,
+        timeoutSeconds: Infinity,
+        progress,
+        approvedBy: decidedBy,
+        under: approval,
+      },
       config: this.deps.config(),
       verdict: { assessment: { level: riskLevel, reasoning, factors }, approvalRequired: true },
       approvalId: id,

@@ -2,6 +2,7 @@ import type { CallMeta, Content, Execution, NewCallRow, ResultView } from '../do
 import type { Config } from '../domain/config.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { JsonPath } from '../domain/parse-input.ts';
+import type { UnderProfile } from '../domain/profile.ts';
 import type { Assessment } from '../domain/risk.ts';
 import type { ScriptState } from '../domain/script.ts';
 import type { Secrets } from '../domain/secrets.ts';
@@ -50,6 +51,11 @@ export function startCall(call: Omit<Call, 'calledAt' | 'startedAt'>): Call {
   return Object.assign(call, { calledAt: new Date().toISOString(), startedAt: performance.now() });
 }
 
+/** What says which profile a call belongs to. */
+export function underOf({ context, config }: Call): UnderProfile {
+  return context.under ?? config;
+}
+
 export function elapsedMs({ startedAt }: Call): number {
   return Math.round(performance.now() - startedAt);
 }
@@ -84,6 +90,7 @@ export async function intentRow(call: Call, secrets: Secrets): Promise<NewCallRo
     approval_id: call.approvalId ?? null,
     run_id: script?.runId ?? call.runId ?? null,
     run_part: script?.part ?? (call.runId === undefined ? null : 'script'),
+    profile: underOf(call).profile ?? null,
   };
 }
 

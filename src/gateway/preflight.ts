@@ -1,9 +1,10 @@
 import { MASK } from '../domain/call.ts';
 import type { Config } from '../domain/config.ts';
 import type { JsonObject } from '../domain/json.ts';
+import { isSameProfile, missingProfile, profileOf, type UnderProfile } from '../domain/profile.ts';
 import type { RiskLevel } from '../domain/risk.ts';
 import { plainArguments } from './arguments/check.ts';
-import type { Call } from './call.ts';
+import { underOf, type Call } from './call.ts';
 import { checked } from './checks/checks.ts';
 import { holdsMask } from './checks/mask.ts';
 import { Refusal } from './result.ts';
@@ -48,10 +49,13 @@ export async function preflight(
   approvedArgs?: JsonObject,
 ): Promise<RatedPlan> {
   const { caller } = call.context;
+  checkProfile(tool, call, config());
   const args = await validate(tool, approvedArgs ?? call.args, call.unresolved);
   // An approved call is logged with the arguments that its approval holds, in which secrets are masked.
   if (!approvedArgs) call.args = plainArguments(args);
   for (const check of checks) await check(tool, call, args);
+  // A tool reads the config as its plan begins, so nothing may be awaited between these two.
+  checkProfile(tool, call, config());
   const planned = await tool.plan(args, caller);
   const { plan, verdict } = isScript(planned)
     ? await planScript(tool, call, planned, args)
@@ -59,7 +63,24 @@ export async function preflight(
         plan: planned,
         verdict: assessor.weighPlan(tool, planned, caller, approvedArgs ? config() : call.config),
       };
+  checkProfile(tool, call, config());
   return { plan: call.view ? planWithView(tool, plan, call.view) : plan, verdict };
+}
+
+/** A call is rated, planned and sent under one profile. Forge's own tools go on without one, to wait and to ask. */
+function checkProfile({ name, exempt }: GatewayTool, call: Call, inForce: Config): void {
+  const own = underOf(call);
+  if (!isSameProfile(own, inForce) || !isSameProfile(call.config, inForce))
+    throw new Refusal('cancelled', switchedAway(name, own, inForce));
+  if (inForce.isProfileMissing && !exempt)
+    throw new Refusal(
+      'cancelled',
+      `${name} was not called. ${missingProfile(profileOf(inForce)).diagnostic.message} Tell the user, who can pick another. Never switch it for them.`,
+    );
+}
+
+export function switchedAway(toolName: string, own: UnderProfile, inForce: UnderProfile): string {
+  return `${toolName} was not sent: it began under the profile "${profileOf(own)}", and a person has switched to "${profileOf(inForce)}". Ask the user before you call it again.`;
 }
 
 /** The arguments as the tool takes them, or a refusal that names each wrong one. */

@@ -5,6 +5,7 @@ import type { Caller } from '../domain/caller.ts';
 import type { Progress } from '../domain/control/operations.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { parseInput } from '../domain/parse-input.ts';
+import type { UnderProfile } from '../domain/profile.ts';
 import type { Promotion } from '../domain/promotion.ts';
 import type { Effect, RiskLevel } from '../domain/risk.ts';
 import type { Account } from '../domain/sign-in.ts';
@@ -35,6 +36,8 @@ export interface CallContext {
   readonly elicit?: (message: string, schema: JsonObject, signal: AbortSignal) => Promise<Elicitation>;
   /** Set by the gateway when the call runs because a person approved it. */
   readonly approvedBy?: string;
+  /** Set on a call that goes on from something earlier, such as a script or an approval: it needs that profile. */
+  readonly under?: UnderProfile;
   readonly script?: InScript;
   readonly test?: InTest;
   readonly tracking?: Tracking;

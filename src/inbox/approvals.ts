@@ -5,6 +5,7 @@ import { Emitter } from '../domain/emitter.ts';
 import { errorDiagnosticOf, ForgeError } from '../domain/errors.ts';
 import { boundValues, describeScope } from '../domain/grant.ts';
 import type { Logger } from '../domain/logger.ts';
+import { isSameProfile, otherProfile, underWhich, type UnderProfile } from '../domain/profile.ts';
 import type { Store } from '../store/store.ts';
 import { hasExpired } from './deadlines.ts';
 import { addGrant } from './grants.ts';
@@ -30,6 +31,8 @@ export interface Decision {
   readonly same?: readonly string[];
   /** False refuses it when the call came from the decider's own agent. */
   readonly allowOwn?: boolean;
+  /** The config in force. With it, a call of another profile is refused, and goes on waiting. */
+  readonly under?: UnderProfile;
 }
 
 /** Without what only the gateway needs. */
@@ -117,7 +120,10 @@ export class Approvals extends PendingRequests<StoredApproval> {
       (settled) => {
         const scope = same?.length ? ` ${describeScope(boundValues(settled, same))}` : '';
         const span = grantMinutes === undefined ? '' : `, allowed for ${grantMinutes} min${scope}`;
-        return { action, subject: `${settled.toolName} for ${settled.caller} (${id})${span}` };
+        return {
+          action,
+          subject: `${settled.toolName} for ${settled.caller}${underWhich(settled)} (${id})${span}`,
+        };
       },
     );
     if (grantMinutes !== undefined)
@@ -130,8 +136,10 @@ export class Approvals extends PendingRequests<StoredApproval> {
 export function checkDecision(
   pending: StoredApproval,
   decider: Decider,
-  { grantMinutes, same, allowOwn = true }: Decision,
+  { grantMinutes, same, allowOwn = true, under }: Decision,
 ): void {
+  if (under && !isSameProfile(pending, under))
+    throw otherProfile(`This call of ${pending.toolName}`, pending, under);
   if (pending.riskLevel === 'CRITICAL' && decider.role !== 'admin') {
     throw new ForgeError('forbidden', 'Only an admin decides a CRITICAL call.');
   }

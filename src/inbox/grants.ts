@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { factsOf, type Grant, type GrantedCall, type Step, type StoredApproval } from '../domain/approval.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { isSame, type JsonObject } from '../domain/json.ts';
+import { isSameProfile, profileOf, type UnderProfile } from '../domain/profile.ts';
 import { isAtLeast } from '../domain/risk.ts';
 import { auditEntry, type Store } from '../store/store.ts';
 import { hasExpired } from './deadlines.ts';
@@ -14,7 +15,7 @@ export async function addGrant(
   minutes: number,
   same?: JsonObject,
 ): Promise<void> {
-  const { toolName, fingerprint, caller, riskLevel, owner } = approval;
+  const { toolName, fingerprint, caller, riskLevel, owner, profile } = approval;
   const id = randomUUID();
   const grant = {
     id,
@@ -22,6 +23,7 @@ export async function addGrant(
     fingerprint,
     keyId: owner.keyId,
     caller,
+    profile,
     riskLevel,
     same,
     accounts: approval.frozen?.needs?.[0]?.accounts,
@@ -35,6 +37,7 @@ export async function addGrant(
     one.toolName,
     one.fingerprint,
     one.keyId,
+    profileOf(one),
     one.riskLevel,
     one.same,
     one.accounts,
@@ -52,7 +55,7 @@ export async function listGrants(store: Store): Promise<Grant[]> {
 
 type Arguments = Pick<Step, 'params' | 'references'>;
 
-export interface Asked extends Arguments {
+export interface Asked extends Arguments, UnderProfile {
   readonly keyId: string;
   readonly needs: readonly GrantedCall[];
   readonly steps?: readonly Arguments[];
@@ -68,6 +71,7 @@ export function coveringGrants(grants: readonly Grant[], asked: Asked): Grant[] 
         one.toolName === toolName &&
         one.fingerprint === fingerprint &&
         one.keyId === asked.keyId &&
+        isSameProfile(one, asked) &&
         isAtLeast(one.riskLevel, riskLevel) &&
         accounts.every((id) => one.accounts?.includes(id) ?? true) &&
         hasValues(args ?? { params: {} }, one.same),
@@ -95,14 +99,19 @@ export async function coveredCalls(
   granted: readonly StoredApproval[],
 ): Promise<string[]> {
   const grants = await listGrants(store);
-  const isNew = ({ toolName, keyId }: Grant): boolean =>
-    granted.some((one) => one.toolName === toolName && one.owner.keyId === keyId);
+  const isNew = (grant: Grant): boolean =>
+    granted.some(
+      (one) =>
+        one.toolName === grant.toolName && one.owner.keyId === grant.keyId && isSameProfile(one, grant),
+    );
   const isCovered = (approval: StoredApproval): boolean => {
     const needs = approval.frozen?.needs;
     // A warning, such as that of a repeat, is for a person to read.
     if (!needs || factsOf(approval).warnings.length > 0) return false;
-    const { owner, params, steps } = approval;
-    return coveringGrants(grants, { keyId: owner.keyId, needs, params, steps })?.some(isNew) ?? false;
+    const { owner, profile, params, steps } = approval;
+    return (
+      coveringGrants(grants, { keyId: owner.keyId, profile, needs, params, steps })?.some(isNew) ?? false
+    );
   };
   return waiting.filter(isCovered).map(({ id }) => id);
 }

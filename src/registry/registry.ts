@@ -55,6 +55,8 @@ export class Registry {
   private readonly changed = new Emitter<Snapshot>();
   private queuedRefresh?: Promise<Snapshot>;
   private signature?: string;
+  private switchesHeard = 0;
+  private switchesRead = 0;
   /** The tools whose files were found unchanged in this turn of the event loop. */
   private justChecked: string[] = [];
   private snapshot: Snapshot = {
@@ -95,6 +97,11 @@ export class Registry {
     return (this.isBehindOn(name) ? await this.refresh() : this.snapshot).entries.get(name);
   }
 
+  /** The chosen profile has changed in the store. No tool is found until that has been read. */
+  noteSwitch(): void {
+    this.switchesHeard++;
+  }
+
   refresh(): Promise<Snapshot> {
     return (this.queuedRefresh ??= this.inTurn(() => {
       this.queuedRefresh = undefined;
@@ -125,6 +132,7 @@ export class Registry {
 
   /** An unknown name is a caller's input, so it never becomes a path. */
   private isBehindOn(name: string): boolean {
+    if (this.switchesRead !== this.switchesHeard) return true;
     const { entries, accepted } = this.snapshot;
     if (!this.checkout || this.justChecked.includes(name)) return false;
     if (!entries.has(name) && !accepted.has(name)) return false;
@@ -134,7 +142,7 @@ export class Registry {
   }
 
   private async read(): Promise<Snapshot> {
-    const { store } = this;
+    const { store, switchesHeard } = this;
     const [config, choice, tools, skills] = await Promise.all([
       store.configs.get(CONFIG_ID),
       store.profile.get(CHOICE_ID),
@@ -167,6 +175,7 @@ export class Registry {
       ),
       files,
     };
+    this.switchesRead = switchesHeard;
     const before = this.signature;
     this.signature = signatureOf(this.snapshot);
     if (this.signature !== before) this.changed.emit(this.snapshot);

@@ -7,6 +7,7 @@ import type { Host } from '../core/host.ts';
 import { ToolSearch } from '../core/tool-search.ts';
 import { workshopToolOfScope } from '../core/workshop.ts';
 import type { Config } from '../domain/config.ts';
+import { underProfile } from '../domain/profile.ts';
 import { assemblePipeline } from '../gateway/assemble.ts';
 import { SlidingWindow } from '../gateway/rate-limit.ts';
 import { gatewayToolOf } from '../kinds/index.ts';
@@ -43,7 +44,7 @@ export async function openForge(host: Host): Promise<Forge> {
   const signIns = new SignIns({
     store,
     secrets,
-    config,
+    config: (profile = registry.current.profile) => underProfile(registry.current.acceptedConfig, profile),
     connections: toIssuers,
     cipher,
     advise: isTeam ? ({ key }) => linkAdviceOf(key, env, oidc) : undefined,

@@ -5,6 +5,7 @@ import { issuerOf } from '../auth/scheme.ts';
 import type { Config } from '../domain/config.ts';
 import { Emitter } from '../domain/emitter.ts';
 import { errorDiagnosticOf, ForgeError, messageOf } from '../domain/errors.ts';
+import { profileOf } from '../domain/profile.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import {
   accountSchema,
@@ -60,8 +61,8 @@ export interface SignInDeps {
   readonly store: Store;
   readonly secrets: Secrets;
   readonly connections: Connections;
-  /** The accepted settings. */
-  readonly config: () => Config;
+  /** The accepted settings, under this profile or else under the one in use. */
+  readonly config: (profile?: string) => Config;
   /** Without one, the tokens are as safe as the state folder, which only its owner can read. */
   readonly cipher?: Cipher;
   /** Tells the agent how the person can sign in, where that is not by the card. */
@@ -191,16 +192,16 @@ export class SignIns implements SignedIn {
   }
 
   async has(identity: Identity): Promise<boolean> {
-    const target = findTarget(identity, this.deps.config());
+    const target = findTarget(identity, this.deps.config(profileOf(identity.api)));
     return target !== undefined && (await this.status(target)).state === 'signed-in';
   }
 
   async account(identity: Identity): Promise<Account> {
-    return (await this.require(targetOfCall(identity, this.deps.config()))).account;
+    return (await this.require(targetOfCall(identity, this.deps.config(profileOf(identity.api))))).account;
   }
 
   async token(identity: Identity, refused: readonly string[]): Promise<string> {
-    const target = targetOfCall(identity, this.deps.config());
+    const target = targetOfCall(identity, this.deps.config(profileOf(identity.api)));
     const stored = await this.require(target);
     if (identity.account && identity.account.id !== stored.account.id) throw accountChanged(target);
     const { access, refresh, renewAt = Infinity, expiresAt = Infinity } = (await this.open(stored)).tokens;

@@ -10,7 +10,7 @@ import type { Identity } from '../upstream/credentials.ts';
 export interface SignInTarget {
   readonly key: SignInKey;
   /** For a server, `baseUrl` is its URL. */
-  readonly api: Pick<ApiConfig, 'baseUrl' | 'auth' | 'tls' | 'headers' | 'otherServers'>;
+  readonly api: Pick<ApiConfig, 'baseUrl' | 'auth' | 'tls' | 'headers' | 'otherServers' | 'profile'>;
   readonly settings: SignInSettings;
   /** Every origin that gets the token, its own first. */
   readonly origins: readonly string[];
@@ -41,7 +41,8 @@ export function targetOfCall(identity: Identity, config: Config): SignInTarget {
   });
 }
 
-function targetOf(key: SignInKey, api: SignInTarget['api']): SignInTarget | undefined {
+function targetOf(whose: SignInKey, api: SignInTarget['api']): SignInTarget | undefined {
+  const key = api.profile === undefined ? whose : { ...whose, profile: api.profile };
   const settings = signInOf(authsOf(api));
   const others = Object.values(api.otherServers ?? {}).flatMap((other) =>
     other.sendAuth ? other.baseUrl : [],
@@ -52,8 +53,8 @@ function targetOf(key: SignInKey, api: SignInTarget['api']): SignInTarget | unde
 
 /** Tokens are found only under the settings that they were given for, so no edit can send them elsewhere. */
 export function recordIdOf(target: SignInTarget): string {
-  const { kind, name, person = null } = target.key;
-  return JSON.stringify([kind, name, person, bindingOf(target)]);
+  const { kind, name, person = null, profile = [] } = target.key;
+  return JSON.stringify([kind, name, person, bindingOf(target)].concat(profile));
 }
 
 function bindingOf({ key, api, origins, settings }: SignInTarget): string {
@@ -68,5 +69,10 @@ export function digest(value: unknown): string {
 }
 
 export function isSameKey(one: SignInKey, other: SignInKey): boolean {
-  return one.kind === other.kind && one.name === other.name && one.person === other.person;
+  return (
+    one.kind === other.kind &&
+    one.name === other.name &&
+    one.person === other.person &&
+    one.profile === other.profile
+  );
 }

@@ -9,7 +9,7 @@ import type { Store } from '../store/store.ts';
 export function catchUpWith(store: Store, keyring: Keyring, registry: Registry): () => Promise<void> {
   let changesHeard = 0;
   let changesRead = 0;
-  for (const collection of [store.keys, store.tools, store.configs])
+  for (const collection of [store.keys, store.tools, store.configs, store.profile])
     collection.onChange(() => changesHeard++);
 
   return async () => {

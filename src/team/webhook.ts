@@ -5,6 +5,7 @@ import { factsOf, type Approval } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
 import type { Logger } from '../domain/logger.ts';
 import { summarizePlan } from '../domain/plan-summary.ts';
+import { underWhich } from '../domain/profile.ts';
 import { createDispatcher } from '../upstream/http/dispatcher.ts';
 import type { Environment } from '../workspace/proxy.ts';
 import { MAX_OPEN_WEBHOOKS, WEBHOOK_RETRY_MS, WEBHOOK_TIMEOUT_MS } from './limits.ts';
@@ -81,7 +82,7 @@ export class WebhookNotifier {
 
 /** The arguments and the request stay behind the sign-in. No reason or warning quotes them. */
 function messageFor(approval: Approval, gatewayUrl: string): object {
-  const { id, toolName, caller, riskLevel, createdAt, expiresAt } = approval;
+  const { id, toolName, caller, profile, riskLevel, createdAt, expiresAt } = approval;
   const { reasons, warnings, scope } = factsOf(approval);
   const plan = summarizePlan(approval);
   const asked = plan ? ` It would send \`${plan.tally}\`.` : scope === undefined ? '' : ` ${scope}`;
@@ -95,8 +96,8 @@ function messageFor(approval: Approval, gatewayUrl: string): object {
   return {
     event: 'approval.pending',
     // Slack, Mattermost and Google Chat show this field.
-    text: `\`${caller}\` asks to run \`${toolName}\` (${riskLevel}).${asked}${said} Decide at ${link}`,
+    text: `\`${caller}\` asks to run \`${toolName}\`${underWhich(approval)} (${riskLevel}).${asked}${said} Decide at ${link}`,
     link,
-    approval: { id, toolName, caller, riskLevel, reasons, warnings, writes, createdAt, expiresAt },
+    approval: { id, toolName, caller, profile, riskLevel, reasons, warnings, writes, createdAt, expiresAt },
   };
 }

@@ -76,7 +76,7 @@ export function planPromotion(
       const { definition } = promotable;
       const isDraft = isUntouchedDraft(definition, snapshot.files.lock.get(name));
       const diagnostics = [
-        ...messagesOf(inspect(definition, firstConfig ?? snapshot.config, isDraft)),
+        ...messagesOf(inspect(definition, firstConfig ?? snapshot.acceptedConfig, isDraft)),
         ...injectionFindingsOf(definition.tool),
       ];
       if (diagnostics.length > 0) refused.push({ name, reason: diagnostics.join(' ') });

@@ -12,6 +12,7 @@ import type { Caller } from '../domain/caller.ts';
 import { authsOf, type ApiConfig } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { JSON_TYPE } from '../domain/media-type.ts';
+import { isSameProfile, profileOf } from '../domain/profile.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { Account, SignInKey } from '../domain/sign-in.ts';
 import type { Connections } from './http/connections.ts';
@@ -63,6 +64,12 @@ export function identityOf(caller: Caller, name: string, api: ApiConfig, isRepli
   // A person from the team's issuer has their own sign-in, or none.
   if (caller.aliases && signInOf(authsOf(api))) return { api, signIn: { ...signIn, person: caller.keyId } };
   if (own && first) {
+    if (!isSameProfile(own, api))
+      throw new ForgeError(
+        'forbidden',
+        `Nothing was sent: the key ${caller.name} has its own credential for the profile "${profileOf(own)}", and "${profileOf(api)}" is in use.`,
+        { fix: 'Tell the user, who can have a key made for this profile.' },
+      );
     const scheme = schemeOf(first);
     // A key's own credential for a sign-in is a token.
     if (scheme.signIn?.(first))
@@ -214,7 +221,12 @@ export class Credentials {
       percentEncode: encodeStrictly,
     };
     return this.tokens.get(
-      JSON.stringify([...urls.values(), auth, secret, ...(keepsCookies ? scopeOf(identity.api) : [])]),
+      JSON.stringify([
+        ...urls.values(),
+        auth,
+        secret,
+        ...(keepsCookies ? scopeOf(identity.api) : [identity.api.profile]),
+      ]),
       async () => {
         if (keepsCookies) session = await this.sessions.start(identity.api);
         const token = await credential.fetchToken(auth, secret, client);

@@ -41,7 +41,7 @@ export class Sessions {
 }
 
 /** What tells one API's session from that of another on the same origin. */
-export const scopeOf = ({ baseUrl, csrf }: ApiConfig): unknown[] => [baseUrl, csrf];
+export const scopeOf = ({ baseUrl, csrf, profile }: ApiConfig): unknown[] => [baseUrl, csrf, profile];
 
 const keyOf = (api: ApiConfig, credentials: readonly string[]): string =>
   JSON.stringify([scopeOf(api), credentials]);

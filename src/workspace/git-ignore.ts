@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import ignore from 'ignore';
 import { readText } from './text.ts';
@@ -25,6 +25,19 @@ export function isGitIgnored(root: string, file: string): boolean {
     folder = entry;
   }
   return false;
+}
+
+/** Adds to the workspace's `.gitignore` those of its files that git does not ignore yet, and gives them. */
+export function keepOutOfGit(root: string, files: readonly string[]): string[] {
+  const rules = join(root, '.gitignore');
+  const text = readText(rules) ?? '';
+  // As Windows PowerShell writes it.
+  if (text && readFileSync(rules).includes(0))
+    throw new Error('git cannot read .gitignore, which is in UTF-16. Save it as UTF-8.');
+  const added = files.filter((file) => !isGitIgnored(root, join(root, file)));
+  const gap = /[^\n]$/.test(text) ? '\n' : '';
+  if (added.length > 0) appendFileSync(rules, `${gap}${added.join('\n')}\n`);
+  return added;
 }
 
 function matches(rules: readonly Rules[], entry: string, isFolder: boolean): boolean {

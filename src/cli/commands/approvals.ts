@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { errorDiagnosticOf, ForgeError } from '../../domain/errors.ts';
 import type { ForgeEvent } from '../../domain/events.ts';
 import { describeScope } from '../../domain/grant.ts';
+import { underWhich } from '../../domain/profile.ts';
 import { answerSchema, type Answer, type Question } from '../../domain/question.ts';
 import { count } from '../../domain/text.ts';
 import { defineCommand, type Invocation, type Report } from '../command.ts';
@@ -141,9 +142,9 @@ export const grants = defineCommand({
     const { grants: all } = await session.call('grants.list', {});
     const lines = (): string[] => {
       if (all.length === 0) return ['No tool is allowed without asking.'];
-      const rows = all.map(({ id, toolName, caller, grantedBy, expiresAt, same }) => [
+      const rows = all.map(({ id, toolName, caller, grantedBy, expiresAt, same, profile }) => [
         shortId(id),
-        toolName,
+        toolName + underWhich({ profile }),
         caller,
         grantedBy,
         timeLeft(expiresAt),

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { Argument, Option } from 'commander';
 import type { Way } from '../../domain/control/apis.ts';
@@ -6,8 +6,14 @@ import type { Input, Output } from '../../domain/control/operations.ts';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
 import { DEFAULT_API } from '../../domain/operation.ts';
 import { count, oneLine } from '../../domain/text.ts';
-import { isGitIgnored } from '../../workspace/git-ignore.ts';
-import { CONFIG_FILE, ENV_FILE, isImportedSpec, isInside } from '../../workspace/layout.ts';
+import { keepOutOfGit } from '../../workspace/git-ignore.ts';
+import {
+  CONFIG_FILE,
+  ENV_FILE,
+  isImportedSpec,
+  isInside,
+  LOCAL_CONFIG_FILE,
+} from '../../workspace/layout.ts';
 import { decodeText, readText } from '../../workspace/text.ts';
 import { defineCommand } from '../command.ts';
 import { MAX_PIPED_SOURCE_BYTES } from '../limits.ts';
@@ -41,7 +47,7 @@ export const init = defineCommand<
   name: 'init',
   summary: 'Set up a workspace for an API',
   details:
-    'Writes and accepts the config, with the server and the auth that the spec names. If that needs a secret, it has git ignore .env. Given what import takes, or only --base-url, it starts a spec under forge/apis/.',
+    'Writes and accepts the config, with the server and the auth that the spec names. It has git ignore forge.config.local.json, and .env if the auth needs a secret. Given what import takes, or only --base-url, it starts a spec under forge/apis/.',
   arguments: [
     new Argument(
       '[spec]',
@@ -87,10 +93,8 @@ export const init = defineCommand<
       const chosen = await askWay(output.ways);
       if (chosen) output = await session.call('init', { ...input, ...chosen });
     }
-    const guarded =
-      output.auth.some(({ secret }) => secret !== undefined) || options.specSecret
-        ? keepEnvFileOutOfGit(session.root)
-        : [];
+    const hasSecret = output.auth.some(({ secret }) => secret !== undefined) || !!options.specSecret;
+    const guarded = ignoreOwnFiles(session.root, hasSecret);
     return {
       json: output,
       lines: () => describe(output, path.join(session.root, CONFIG_FILE), guarded, options.api),
@@ -118,7 +122,7 @@ export const importCommand = defineCommand<SourceOptions>({
     if (file === '-' && process.stdin.isTTY) usageError('name the file, or pipe it in');
     const output = await session.call('import', await inputOf(file, options));
     const { settings } = output;
-    const guarded = settings?.auth.length ? keepEnvFileOutOfGit(session.root) : [];
+    const guarded = settings ? ignoreOwnFiles(session.root, settings.auth.length > 0) : [];
     const lines = (): string[] =>
       settings
         ? describe(settings, path.join(session.root, CONFIG_FILE), guarded)
@@ -190,19 +194,13 @@ function describeImport(
 }
 
 /** The next steps are to put a secret there, and to commit. Gives the lines that say what was done. */
-function keepEnvFileOutOfGit(root: string): string[] {
-  const rules = path.join(root, '.gitignore');
+function ignoreOwnFiles(root: string, hasSecret: boolean): string[] {
+  const files = [...(hasSecret ? [ENV_FILE] : []), LOCAL_CONFIG_FILE];
   try {
-    const text = readText(rules) ?? '';
-    // As Windows PowerShell writes it.
-    if (text && readFileSync(rules).includes(0))
-      throw new Error('git cannot read .gitignore, which is in UTF-16. Save it as UTF-8.');
-    if (isGitIgnored(root, path.join(root, ENV_FILE))) return [];
-    const gap = /[^\n]$/.test(text) ? '\n' : '';
-    appendFileSync(rules, `${gap}${ENV_FILE}\n`);
-    return [done(`Added ${ENV_FILE} to .gitignore.`)];
+    const added = keepOutOfGit(root, files);
+    return added.length > 0 ? [done(`Added ${added.join(' and ')} to .gitignore.`)] : [];
   } catch (error) {
-    return [warning(`Keep ${ENV_FILE} out of git yourself: ${messageOf(error)}`)];
+    return [warning(`Keep ${files.join(' and ')} out of git yourself: ${messageOf(error)}`)];
   }
 }
 

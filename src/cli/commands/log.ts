@@ -20,6 +20,7 @@ import { CALLS_PER_SCRIPT } from '../limits.ts';
 import { localTime, next, paragraphs, quoted, table, type TableCell } from '../output/layout.ts';
 import { style, type Paint } from '../output/streams.ts';
 
+const HEADING = ['TIME', 'TOOL', 'OUTCOME', 'HTTP', 'TOOK', 'CALLER', 'PROFILE', 'DETAIL'];
 const DETAIL_LENGTH = 160;
 const TOOL_COLUMN = ' '.repeat('2026-03-01 14:05:09  '.length);
 
@@ -119,10 +120,10 @@ function describe(entries: readonly LogEntry[], choose: Choose): string[] {
     if (rest > 0)
       notes.set(rows.length, `└ and ${grouped(rest)} more (${PROGRAM} log --run ${oneLine(entry.runId)})`);
   }
-  const lines = table(rows, {
-    heading: ['TIME', 'TOOL', 'OUTCOME', 'HTTP', 'TOOK', 'CALLER', 'DETAIL'],
-    clip: true,
-  });
+  const hasProfiles = entries.some((entry) => (isRun(entry) ? entry.head : entry).profile !== null);
+  const columnsOf = <Cell>(cells: Cell[]): Cell[] =>
+    hasProfiles ? cells : cells.toSpliced(HEADING.indexOf('PROFILE'), 1);
+  const lines = table(rows.map(columnsOf), { heading: columnsOf(HEADING), clip: true });
   return lines.flatMap((line, at) => {
     const note = notes.get(at);
     return note === undefined ? [line] : [line, TOOL_COLUMN + style.dim(note)];
@@ -139,6 +140,7 @@ function cellsOf(call: CallRow, name = call.tool_name, detail = call.error ?? ca
     String(call.status_code ?? ''),
     `${Math.round(call.latency_ms)} ms`,
     call.caller,
+    call.profile ?? '',
     dim(oneLine(`${call.run_part === 'preview' ? 'for a preview: ' : ''}${detail ?? ''}`, DETAIL_LENGTH)),
   ];
 }
@@ -148,7 +150,16 @@ function cellsOfRun(run: Run): TableCell[] {
   const detail = [tallyOf(run), script?.error].filter(Boolean).join(' · ');
   if (script) return cellsOf(script, script.tool_name, detail);
   const outcome = { text: 'unfinished', paint: style.yellow };
-  return [dim(localTime(head.called_at)), nameOf(run), outcome, '', '', head.caller, dim(detail)];
+  return [
+    dim(localTime(head.called_at)),
+    nameOf(run),
+    outcome,
+    '',
+    '',
+    head.caller,
+    head.profile ?? '',
+    dim(detail),
+  ];
 }
 
 function paintOf(outcome: CallRow['outcome']): Paint {

@@ -2,6 +2,7 @@ import { factsOf, type Approval } from '../../domain/approval.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { summarizePlan } from '../../domain/plan-summary.ts';
 import { exactLines, scriptLines } from '../../domain/plan-text.ts';
+import { underWhich } from '../../domain/profile.ts';
 import { fileLines, sectionLines, type Review } from '../../domain/promotion.ts';
 import { effectLines } from '../../domain/preview-text.ts';
 import type { Question } from '../../domain/question.ts';
@@ -33,7 +34,7 @@ export function findByIdPrefix<Item extends { id: string }>(
 export function describeApproval(approval: Approval, { isExact = false } = {}): string[] {
   const { id, caller, riskLevel, expiresAt } = approval;
   const { subject, intent, reasons, warnings } = factsOf(approval);
-  const headline = `${oneLine(caller)} ${oneLine(intent)} ${style.bold(oneLine(subject))}`;
+  const headline = `${oneLine(caller)} ${oneLine(intent)} ${style.bold(oneLine(subject))}${underWhich(approval)}`;
   return [
     `${style.cyan(shortId(id))}  ${RISK_PAINT[riskLevel](riskLevel)}  ${headline}  ${expiry(expiresAt)}`,
     ...reasons.map((reason) => `  ${oneLine(reason)}`),

@@ -7,6 +7,7 @@ import { inspectTool } from '../../core/inspect-tool.ts';
 import { apisOf } from '../../domain/config.ts';
 import type { CheckResult } from '../../domain/control/doctor.ts';
 import { errorDiagnosticOf, messageOf, systemCodeOf } from '../../domain/errors.ts';
+import { missingProfile, underProfile } from '../../domain/profile.ts';
 import { isOrdinaryWord } from '../../domain/secrets.ts';
 import { count } from '../../domain/text.ts';
 import type { Snapshot } from '../../registry/registry.ts';
@@ -51,6 +52,15 @@ export function checkConfig({ files: { config, configError, diagnostics, tools }
   return results.length > 0 ? results : [{ subject, status: 'ok', message }];
 }
 
+export function checkProfile({ config, profile }: Snapshot): CheckResult[] {
+  const subject = 'config';
+  if (config.profile === undefined) return [];
+  if (!config.isProfileMissing)
+    return [{ subject, status: 'ok', message: `The profile in use is ${profile}.` }];
+  const { message, fix } = missingProfile(profile).diagnostic;
+  return [{ subject, status: 'error', message, fix }];
+}
+
 export function checkTrust(snapshot: Snapshot, { registry }: Forge): CheckResult {
   const subject = 'trust';
   // A file that cannot be read is reported by the config check: there is nothing to trust in it.
@@ -69,11 +79,11 @@ export function checkTrust(snapshot: Snapshot, { registry }: Forge): CheckResult
 }
 
 export async function checkSecrets(
-  { files, config }: Snapshot,
+  { files, acceptedConfig, profile }: Snapshot,
   { secrets, root }: Forge,
 ): Promise<CheckResult[]> {
   const subject = 'secrets';
-  const names = secretNamesOf(files.config ?? config);
+  const names = secretNamesOf(underProfile(files.config ?? acceptedConfig, profile));
   if (names.length === 0) return [{ subject, status: 'ok', message: 'The config uses none.' }];
   return Promise.all(
     names.map(async (name): Promise<CheckResult> => {

@@ -8,7 +8,7 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
     async run({ api }, request) {
       requireOwnMachine(request);
       const { checkConnections } = await import('./connection.ts');
-      const { checkConfig, checkEnvFile, checkPort, checkSecrets, checkStore, checkTrust } =
+      const { checkConfig, checkEnvFile, checkPort, checkProfile, checkSecrets, checkStore, checkTrust } =
         await import('./checks.ts');
       const { forge } = request;
       const snapshot = await forge.registry.refresh();
@@ -19,7 +19,13 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
         checkPort(snapshot, forge),
         checkStore(forge),
       ]);
-      const read = [checkConfig(snapshot), checkTrust(snapshot, forge), secrets, checkEnvFile(forge)];
+      const read = [
+        checkConfig(snapshot),
+        checkProfile(snapshot),
+        checkTrust(snapshot, forge),
+        secrets,
+        checkEnvFile(forge),
+      ];
       return { findings: [...read, ...probed].flat() };
     },
   },

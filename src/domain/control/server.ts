@@ -35,6 +35,8 @@ export const serverOperations = {
     output: z.object({
       root: z.string(),
       environment: environmentSchema,
+      /** The profile in use, where there are any. */
+      profile: z.string().optional(),
       config: z.enum(['missing', 'broken', 'unaccepted', 'changed', 'accepted']),
       /** The names of the secrets that the config uses. */
       secrets: z.array(z.string()),

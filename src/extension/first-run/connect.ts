@@ -6,7 +6,8 @@ import type { Output } from '../../domain/control/operations.ts';
 import { describe, messageOf } from '../../domain/errors.ts';
 import { count } from '../../domain/text.ts';
 import { readConfig } from '../../workspace/config.ts';
-import { CONFIG_FILE } from '../../workspace/layout.ts';
+import { keepOutOfGit } from '../../workspace/git-ignore.ts';
+import { CONFIG_FILE, LOCAL_CONFIG_FILE } from '../../workspace/layout.ts';
 import { askForSecret, rememberSecrets } from '../secrets.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { signIn, signInsOf } from '../sign-in.ts';
@@ -178,6 +179,11 @@ async function saveAndTest(
     };
   }
   reportImport(folder, saved);
+  try {
+    keepOutOfGit(folder.root, [LOCAL_CONFIG_FILE]);
+  } catch (error) {
+    notify('warning', `Keep ${LOCAL_CONFIG_FILE} out of git yourself: ${messageOf(error)}`);
+  }
   const { accepted, missingSecrets } = saved;
   // Backing out here leaves the secret unset, which the test then explains.
   await askSecrets(

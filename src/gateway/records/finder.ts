@@ -2,6 +2,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Caller } from '../../domain/caller.ts';
 import { canonicalJson, isJsonObject, type JsonObject } from '../../domain/json.ts';
+import type { UnderProfile } from '../../domain/profile.ts';
 import type { Secrets } from '../../domain/secrets.ts';
 import { mayUse } from '../access.ts';
 import { digestOf } from '../approval-request.ts';
@@ -53,6 +54,8 @@ export interface Reading {
 
 export interface ReadOptions {
   readonly caller: Caller;
+  /** A record is read only under the profile of the write that it is read for. */
+  readonly under: UnderProfile;
   readonly runId?: string;
   readonly signal: AbortSignal;
   /** Without it, the API's own timeout holds. */
@@ -159,7 +162,10 @@ export class RecordFinder {
   }
 
   /** For the one read that a write waits on, which must not stand in line behind previews. */
-  async readNow({ tool, args }: Lookup, { caller, runId, signal, timeoutMs }: ReadOptions): Promise<Reading> {
+  async readNow(
+    { tool, args }: Lookup,
+    { caller, under, runId, signal, timeoutMs }: ReadOptions,
+  ): Promise<Reading> {
     if (signal.aborted) return { fault: 'Forge stopped reading before its turn came' };
     const stop = new AbortController();
     const abort = (): void => stop.abort('ended');
@@ -173,6 +179,7 @@ export class RecordFinder {
       timeoutSeconds: Infinity,
       progress() {},
       tracking,
+      under,
       script: { runId, part: 'preview', allows: () => false, onEnd: (ended) => (execution = ended) },
     });
     clearTimeout(timer);

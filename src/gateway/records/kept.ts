@@ -1,5 +1,6 @@
 // What Forge keeps of approved writes, so that they can be undone.
 import type { Config } from '../../domain/config.ts';
+import { isSameProfile } from '../../domain/profile.ts';
 import {
   keptCallSchema,
   keptValuesSchema,
@@ -36,8 +37,11 @@ export class KeptCalls {
     return Date.parse(this.expiryOf(call)) > Date.now() && (this.config().log.bodies || !call.holdsValues);
   }
 
+  /** Those of the profile in use. */
   async list(): Promise<UndoSummary[]> {
-    const kept = (await this.calls.list()).filter((call) => this.isKept(call));
+    const kept = (await this.calls.list()).filter(
+      (call) => this.isKept(call) && isSameProfile(call, this.config()),
+    );
     return kept.reverse().map((call) => {
       const { id, toolName, owner, createdAt, states, undoneBy, undoneAt } = call;
       const amount = (...wanted: KeptCall['states']): number =>

@@ -151,7 +151,8 @@ export class Previews {
     const loadRecord = async (steps: readonly [number, Write, Lookup][]): Promise<void> => {
       const first = steps[0]?.[2];
       const reading =
-        first && (await finder.read(first, { caller, runId, signal, timeoutMs: PREVIEW_READ_MS }));
+        first &&
+        (await finder.read(first, { caller, under: approval, runId, signal, timeoutMs: PREVIEW_READ_MS }));
       let record = reading?.record;
       const earlier: { index: number; fields: string[] }[] = [];
       for (const [index, write, lookup] of steps) {

@@ -62,7 +62,12 @@ export class Recorder implements WriteRecorder {
     private readonly approval: StoredApproval,
     signal: AbortSignal,
   ) {
-    this.watch = new Watch(deps.finder, { caller: approval.owner, runId: approval.runId, signal });
+    this.watch = new Watch(deps.finder, {
+      caller: approval.owner,
+      under: approval,
+      runId: approval.runId,
+      signal,
+    });
     this.left = new LeftRecords(this.watch);
     this.values = { writes: [], records: this.left.digests };
   }
@@ -217,7 +222,7 @@ export class Recorder implements WriteRecorder {
     clearTimeout(this.timer);
     this.timer = undefined;
     const { kept } = this.deps;
-    const { id, toolName, owner } = this.approval;
+    const { id, toolName, owner, profile } = this.approval;
     const values = structuredClone(this.values);
     const write = async (): Promise<void> => {
       // The call comes first, since a sweep finds the values only through it.
@@ -225,6 +230,7 @@ export class Recorder implements WriteRecorder {
         id,
         toolName,
         owner,
+        profile,
         createdAt: this.createdAt,
         isComplete,
         size: JSON.stringify(values).length,

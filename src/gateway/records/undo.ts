@@ -8,6 +8,7 @@ import { ForgeError, messageOf } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { valueAt } from '../../domain/parse-input.ts';
 import type { Digests } from '../../domain/preview.ts';
+import { isSameProfile, otherProfile } from '../../domain/profile.ts';
 import { highestRisk } from '../../domain/risk.ts';
 import { UNDO_RUN } from '../../domain/runs.ts';
 import { count } from '../../domain/text.ts';
@@ -167,6 +168,7 @@ export class Undo {
         : `Forge keeps no write of an approval with this id. It keeps those of approved calls for ${count(keepDays(config()), 'day')}.`;
       throw new ForgeError('not_found', message, { fix: 'Run "forge-mcp undo" to see what can be undone.' });
     }
+    if (!isSameProfile(call, config())) throw otherProfile(`This call of ${call.toolName}`, call, config());
     setMaxListeners(0, request.signal);
     return { call, values, request, runId: randomUUID() + UNDO_RUN, steps: [], kept: [] };
   }
@@ -185,7 +187,7 @@ export class Undo {
     const records = new Map<string, Promise<Followed>>();
     for (const { entry, lookup } of found) {
       if (!lookup || REASONS[entry.state] || records.has(lookup.address)) continue;
-      const reading = finder.read(lookup, { caller: call.owner, runId, signal: request.signal });
+      const reading = finder.read(lookup, { caller: call.owner, under: call, runId, signal: request.signal });
       records.set(
         lookup.address,
         reading.then((one) => ({ reading: one, planned: one.record })),
@@ -367,7 +369,7 @@ export class Undo {
       await store.audit.append(auditEntry(person.name, 'undo', subject));
     }
 
-    const watch = new Watch(finder, { caller: call.owner, runId, signal });
+    const watch = new Watch(finder, { caller: call.owner, under: call, runId, signal });
     for (const [index, { write, seen }] of steps.entries()) if (seen) await watch.expect(index, write, seen);
     const leftAlone = new Set<string | undefined>();
     for (const [index, step] of steps.entries()) {
@@ -465,7 +467,14 @@ export class Undo {
 
 function contextOf({ call, request }: Planning): CallContext {
   const { person, signal } = request;
-  return { caller: call.owner, signal, timeoutSeconds: Infinity, progress() {}, approvedBy: person.name };
+  return {
+    caller: call.owner,
+    under: call,
+    signal,
+    timeoutSeconds: Infinity,
+    progress() {},
+    approvedBy: person.name,
+  };
 }
 
 const keyOf = ({ write }: Entry, { verdict }: Call, plan: Plan): string =>

@@ -2,6 +2,7 @@ import type { Execution } from '../../domain/call.ts';
 import { canonicalJson, type JsonObject } from '../../domain/json.ts';
 import { isAtLeast } from '../../domain/risk.ts';
 import type { AllowedRead, ScriptFault, ScriptState } from '../../domain/script.ts';
+import { underOf } from '../call.ts';
 import { MAX_SCRIPT_NOTES } from '../limits.ts';
 import { Refusal } from '../result.ts';
 import { baseRating } from '../risk.ts';
@@ -43,6 +44,7 @@ export class Reads {
         signal: this.stop.signal,
         timeoutSeconds: Infinity,
         progress() {},
+        under: underOf(call),
         script,
       };
       const result = await deps.gateway.callTool(tool, args, context, all ? { pages: 'all' } : undefined);

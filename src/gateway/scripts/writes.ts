@@ -16,7 +16,7 @@ import { mapExact } from '../../json/exact.ts';
 import { readJson } from '../../upstream/json.ts';
 import { sizeText } from '../../upstream/limits.ts';
 import { digestOf, refuseSecretInFile } from '../approval-request.ts';
-import { elapsedMs, startCall, type Call } from '../call.ts';
+import { elapsedMs, startCall, underOf, type Call } from '../call.ts';
 import { masked } from '../checks/checks.ts';
 import { MAX_PLAN_BYTES, WORK_PROGRESS_MS } from '../limits.ts';
 import { preflight, type RatedPlan } from '../preflight.ts';
@@ -95,7 +95,7 @@ function callOf(
   return startCall({
     tool,
     args,
-    context: { ...call.context, timeoutSeconds, script },
+    context: { ...call.context, timeoutSeconds, script, under: underOf(call) },
     config,
     verdict,
     unresolved,

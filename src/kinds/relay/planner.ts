@@ -1,12 +1,14 @@
 import type { Execution } from '../../domain/call.ts';
+import type { Config } from '../../domain/config.ts';
 import { describe, errorDiagnosticOf, ForgeError, messageOf } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
+import { isSameProfile } from '../../domain/profile.ts';
 import type { Effect, RiskLevel } from '../../domain/risk.ts';
 import type { Secrets } from '../../domain/secrets.ts';
 import { targetOf } from '../../domain/servers.ts';
 import { describeAccount, type Account } from '../../domain/sign-in.ts';
 import { revealHidden } from '../../domain/text.ts';
-import { checkIntegrity } from '../../gateway/preflight.ts';
+import { checkIntegrity, switchedAway } from '../../gateway/preflight.ts';
 import { failure, messageForAgent } from '../../gateway/result.ts';
 import type { CallContext, GatewayTool } from '../../gateway/tool.ts';
 import { writeJson } from '../../json/exact.ts';
@@ -25,6 +27,12 @@ export interface RelayedToolDeps {
   readonly secrets: Secrets;
   /** The folder for large binary results. A team's replica has none. */
   readonly downloads?: string;
+}
+
+/** What a call was planned with. It is sent as no other account, and under no other profile. */
+interface Planned {
+  readonly account?: Account;
+  readonly config: Config;
 }
 
 const CHANGED = 'its server no longer offers the definition that was pinned.';
@@ -67,11 +75,13 @@ export function relayPlanner(
 
   async function run(
     args: JsonObject,
-    account: Account | undefined,
+    { account, config }: Planned,
     context: CallContext,
     mayRepeat: boolean,
   ): Promise<Execution> {
     const { signal } = context;
+    if (!isSameProfile(config, registry.current.config))
+      return failure('cancelled', switchedAway(name, config, registry.current.config));
     const { connection } = await checkedListing();
     if (account && account.id !== (await accountNow())?.id)
       throw notSent(new ForgeError('conflict', 'Another account has signed in since the call began.'));
@@ -85,12 +95,12 @@ export function relayPlanner(
       });
     } catch (error) {
       if (signal.aborted) return failure('cancelled', fate('The call was cancelled.'));
-      if (mayRepeat && !connection.isOpen) return run(args, account, context, false);
+      if (mayRepeat && !connection.isOpen) return run(args, { account, config }, context, false);
       const cause = redactorOf(registry.current.config.redact).string(messageForAgent(error));
       return failure('upstream_error', fate(cause), cause);
     }
 
-    const { redact, limits } = registry.current.config;
+    const { redact, limits } = config;
     const shaper = new Shaper(secrets, name);
     const options = {
       shaper,
@@ -122,6 +132,7 @@ export function relayPlanner(
     diagnoseIntegrity,
     async plan(values) {
       const args = withServersNames(values, routing.argumentNames);
+      const { config } = registry.current;
       const target = targetOf(servers.link(routing.server).config);
       const account = await accountNow();
       const as = account ? `\n\n${describeAccount(account)}` : '';
@@ -132,7 +143,7 @@ export function relayPlanner(
           revealHidden(
             `${routing.tool} on the server "${routing.server}" (${target})\n\n${writeJson(args)}${as}`,
           ),
-        run: (context) => run(args, account, context, effect() === 'read'),
+        run: (context) => run(args, { account, config }, context, effect() === 'read'),
       };
     },
   };

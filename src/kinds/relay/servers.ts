@@ -4,6 +4,7 @@ import { Emitter } from '../../domain/emitter.ts';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
 import { canonicalJson } from '../../domain/json.ts';
 import type { Logger } from '../../domain/logger.ts';
+import { isSameProfile } from '../../domain/profile.ts';
 import type { RelayRouting } from '../../domain/routing.ts';
 import type { Secrets } from '../../domain/secrets.ts';
 import type { Account } from '../../domain/sign-in.ts';
@@ -14,7 +15,7 @@ import type { SignIns } from '../../signin/sign-ins.ts';
 import { Credentials } from '../../upstream/credentials.ts';
 import type { Connections } from '../../upstream/http/connections.ts';
 import { toolFile } from '../../workspace/layout.ts';
-import { RECHECK_MS } from './client/limits.ts';
+import { RECHECK_MS, SWITCH_GRACE_MS } from './client/limits.ts';
 import { ServerLink } from './client/link.ts';
 import { changeOf, type Offer } from './client/offer.ts';
 import { isRelayedTool } from './tool.ts';
@@ -64,6 +65,8 @@ export class OtherServers {
   /** For each server that takes a sign-in, the account that its link began with. */
   private readonly accounts = new Map<string, Promise<string | undefined>>();
   private readonly changed = new Emitter();
+  /** It outlasts a link, so a profile still has its tokens when a person switches back. */
+  private readonly credentials: Credentials;
   private readonly timer: NodeJS.Timeout;
   private isClosed = false;
 
@@ -74,6 +77,7 @@ export class OtherServers {
     private readonly deps: ServersDeps,
     private readonly registry: RegistryView,
   ) {
+    this.credentials = new Credentials(deps.secrets, deps.connections, undefined, deps.signIns);
     registry.onChange((snapshot) => this.follow(snapshot));
     deps.signIns.onChange(() => void this.followSignIns());
     this.timer = setInterval(() => void this.recheck(), RECHECK_MS).unref();
@@ -153,18 +157,18 @@ export class OtherServers {
   }
 
   private add(name: string, config: McpServerConfig): ServerLink {
-    const { root, secrets, logger, connections, signIns, isOneShot } = this.deps;
-    const link = new ServerLink(name, config, {
+    const { root, secrets, logger, connections, isOneShot } = this.deps;
+    const link: ServerLink = new ServerLink(name, config, {
       root,
       secrets,
       logger,
       connections,
-      credentials: new Credentials(secrets, connections, undefined, signIns),
+      credentials: this.credentials,
       signIn: { kind: 'server', name },
       // The server's previous process may still hold a port or a file.
       after: Promise.all(this.closing),
       isWanted: () => !isOneShot && pinsOf(this.registry.current, name).length > 0,
-      onListing: (offer) => this.record(name, offer),
+      onListing: async (offer) => (this.links.get(name) === link ? this.record(name, offer) : undefined),
     });
     link.onChange(() => this.changed.emit());
     this.links.set(name, link);
@@ -172,12 +176,12 @@ export class OtherServers {
     return link;
   }
 
-  private drop(link: ServerLink): void {
+  private drop(link: ServerLink, graceMs = 0): void {
     this.links.delete(link.name);
     this.accounts.delete(link.name);
     this.compared.delete(link.name);
     this.recorded.delete(link.name);
-    const closed = link.close().finally(() => this.closing.delete(closed));
+    const closed = link.close(graceMs).finally(() => this.closing.delete(closed));
     this.closing.add(closed);
   }
 
@@ -205,7 +209,8 @@ export class OtherServers {
   /** Ends a server whose accepted entry changed, and compares one whose pins did. A one-shot command starts none unasked. */
   private follow(snapshot: RegistryState): void {
     for (const link of this.links.values())
-      if (canonicalJson(link.config) !== canonicalJson(this.configOf(link.name))) this.drop(link);
+      if (canonicalJson(link.config) !== canonicalJson(this.configOf(link.name)))
+        this.drop(link, isSameProfile(link.config, snapshot.config) ? 0 : SWITCH_GRACE_MS);
     if (this.deps.isOneShot || this.isClosed) return;
     for (const name of Object.keys(snapshot.config.servers)) {
       const pins = pinsOf(snapshot, name)

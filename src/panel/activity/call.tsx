@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { isFailure, type CallRow } from '../../domain/call.ts';
+import { underWhich } from '../../domain/profile.ts';
 import { isInner } from '../../domain/runs.ts';
 import { oneLine, revealHidden } from '../../domain/text.ts';
 import { useEditor, usePanel, useWatched } from '../context.ts';
@@ -30,7 +31,9 @@ export function CallLines({ call }: { call: CallRow }): VNode {
         {call.outcome !== 'running' && <span class="muted small">{duration(call.latency_ms)}</span>}
       </span>
       <span class="line centred muted small">
-        <span class="grow clipped">{[purpose, outcomeLabelOf(call), args].filter(Boolean).join(' · ')}</span>
+        <span class="grow clipped">
+          {[purpose, outcomeLabelOf(call), !isInRun && call.profile, args].filter(Boolean).join(' · ')}
+        </span>
         {!isInRun && <span>{moment(call.called_at)}</span>}
       </span>
     </div>
@@ -73,7 +76,9 @@ export function Ending({ call }: { call: CallRow }): VNode {
   const took = call.outcome !== 'running' && duration(call.latency_ms);
   return (
     <>
-      <p class="muted">{[outcomeLabelOf(call), took, `by ${oneLine(caller)}`].filter(Boolean).join(' · ')}</p>
+      <p class="muted">
+        {[outcomeLabelOf(call), took, `by ${oneLine(caller)}${underWhich(call)}`].filter(Boolean).join(' · ')}
+      </p>
       {error !== null && !resultOf(call)?.includes(error) && <p>{revealHidden(error)}</p>}
     </>
   );

@@ -27,7 +27,7 @@ function RunIcon({ run: { script, calls } }: { run: Run }): VNode {
 export function RunLines({ run }: { run: Run }): VNode {
   const { script, head } = run;
   const state = script ? script.outcome !== 'ok' && OUTCOMES[script.outcome].label : 'Unfinished';
-  const summary = [state, tallyOf(run)].filter(Boolean).join(' · ');
+  const summary = [state, head.profile, tallyOf(run)].filter(Boolean).join(' · ');
   return (
     <div class="two-lines">
       <RunIcon run={run} />

@@ -62,7 +62,14 @@ export function ApprovalCard({ approval, isSteady }: Props): VNode {
       )}
       <p class="line">
         <span class="grow">
-          <strong>{oneLine(caller)}</strong> {oneLine(intent)} {oneLine(subject)}.
+          <strong>{oneLine(caller)}</strong> {oneLine(intent)} {oneLine(subject)}
+          {approval.profile && (
+            <>
+              {' '}
+              under the profile <strong>{approval.profile}</strong>
+            </>
+          )}
+          .
         </span>
         {data.pendingApprovals.some((one) => one.id === id) && <Countdown until={expiresAt} />}
       </p>

@@ -83,7 +83,7 @@ export function Grants(): VNode | null {
     <div>
       <h3 class="subheading">Allowed without asking</h3>
       <ul class="plain">
-        {grants.map(({ id, toolName, caller, expiresAt, same }) => (
+        {grants.map(({ id, toolName, caller, expiresAt, same, profile }) => (
           <li key={id}>
             <div class="line centred">
               <Icon name="unlock" />
@@ -99,7 +99,9 @@ export function Grants(): VNode | null {
                 />
               )}
             </div>
-            <p class="indented muted small">{describeScope(same)}</p>
+            <p class="indented muted small">
+              {[profile && `Under the profile ${profile}`, describeScope(same)].filter(Boolean).join(', ')}
+            </p>
           </li>
         ))}
       </ul>

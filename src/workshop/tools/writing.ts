@@ -155,7 +155,8 @@ export const forgeTry = sessionTool({
     // A script that sends asks only about its writes, so its reads must have been allowed before.
     if (kindOf(work.tool).isScripted && trial.effect !== 'read' && !currentTrial(ready))
       throw new ForgeError('conflict', 'Nothing was sent.', { fix: 'Try the script without "send" first.' });
-    if (send || trial.effect === 'read') return workshop.gateway.callTool(trial, args, context);
+    if (send || trial.effect === 'read')
+      return workshop.gateway.callTool(trial, args, { ...context, under: ready.snapshot.config });
 
     const shown = await dryRun(ready, args, context.caller, test);
     const { text: request } = cutText(shown.request, SHOWN_REPLY_BYTES);

@@ -1,6 +1,7 @@
 // The work as something that the gateway can call, before anyone has accepted it.
 import type { Caller } from '../../domain/caller.ts';
 import type { JsonObject } from '../../domain/json.ts';
+import { DEFAULT_PROFILE } from '../../domain/profile.ts';
 import { highestRisk } from '../../domain/risk.ts';
 import { withRequests, type Tool } from '../../domain/tool.ts';
 import { validate } from '../../gateway/preflight.ts';
@@ -42,7 +43,7 @@ export function trialTool(context: LoadedSessionContext, { sends, test }: TrialO
   const promoted = promotedEntries(snapshot).map(({ definition }) => definition.tool);
   const unasked = made
     .map((one) => one.tool)
-    .filter((one) => !session.approvedRoutes.includes(routeOf(one)))
+    .filter((one) => !session.approvedRoutes.includes(routeOf(one, snapshot)))
     .filter((one) => !promoted.some((other) => isSameOperation(other, one)));
   const labels = new Set(
     unasked.map((one) => kindOf(one).target).map((one) => `${one.method} ${one.endpoint}`),
@@ -56,7 +57,7 @@ export function trialTool(context: LoadedSessionContext, { sends, test }: TrialO
     // A script that sends may have been asked about one of its reads only.
     if (approvedBy === undefined || (isScripted && !isDryRun && candidate.effect !== 'read')) return;
     await workshop.sessions.change(session.id, ({ approvedRoutes }) => ({
-      approvedRoutes: [...new Set([...approvedRoutes, ...unasked.map(routeOf)])],
+      approvedRoutes: [...new Set([...approvedRoutes, ...unasked.map((one) => routeOf(one, snapshot))])],
     }));
   };
 
@@ -110,9 +111,10 @@ export function trialTool(context: LoadedSessionContext, { sends, test }: TrialO
   };
 }
 
-function routeOf(tool: Tool): string {
+/** A route that was allowed in one environment is asked about again in another. */
+function routeOf(tool: Tool, { profile }: LoadedSessionContext['snapshot']): string {
   const { api, method, endpoint } = kindOf(tool).target;
-  return `${api} ${method} ${endpoint}`;
+  return `${profile === DEFAULT_PROFILE ? '' : `${profile}:`}${api} ${method} ${endpoint}`;
 }
 
 /** Each request gets the level that a trial of it alone would, and its reads are noted. */

@@ -12,7 +12,12 @@ const SPEC = {
 
 describe('init, for an API that needs a secret', () => {
   for (const [what, before, after, said] of [
-    ['adds .env to .gitignore', Buffer.from('a\r\nb'), Buffer.from('a\r\nb\n.env\n'), /Added \.env/],
+    [
+      'adds .env to .gitignore',
+      Buffer.from('a\r\nb'),
+      Buffer.from('a\r\nb\n.env\nforge.config.local.json\n'),
+      /Added \.env/,
+    ],
     [
       'warns of a .gitignore that git cannot read',
       Buffer.from('\uFEFFa\r\n', 'utf16le'),

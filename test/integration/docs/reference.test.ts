@@ -44,6 +44,7 @@ async function openShop() {
   });
   space.write('forge.config.local.json', {
     approvals: { holdSeconds: 0 },
+    profiles: { staging: {} },
     model: { baseUrl: model.baseUrl, name: 'scripted' },
     servers: { files: { command: process.execPath, args: [script, 'forge'] } },
   });

@@ -33,6 +33,7 @@ export async function largeWorkspace({ operations = 1200, calls = 10_000 } = {})
       approval_id: null,
       run_id: null,
       run_part: null,
+      profile: null,
     });
   }
   await store.close();

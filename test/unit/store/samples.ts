@@ -36,6 +36,7 @@ export function call(fields: Partial<NewCallRow> = {}): NewCallRow {
     approval_id: null,
     run_id: null,
     run_part: null,
+    profile: null,
     ...fields,
   };
 }

@@ -50,6 +50,7 @@ export class ServerConnection {
   private readonly transport: NegotiatingTransport;
   private offer?: Offer;
   private readonly listChanged = new Emitter();
+  private readonly idled = new Emitter();
   private closing?: Promise<void>;
   private probing?: Promise<void>;
   private running = 0;
@@ -157,6 +158,10 @@ export class ServerConnection {
     return this.track(result, signal);
   }
 
+  async whenIdle(): Promise<void> {
+    if (!this.isIdle) await new Promise((resolve) => this.idled.on(resolve));
+  }
+
   /** `cause` goes on from "The server …". */
   close(cause?: string): Promise<void> {
     if (this.isOpen) this.cause ??= cause;
@@ -175,7 +180,7 @@ export class ServerConnection {
       else if (hasCode(error, TIMED_OUT) && !signal?.aborted) void this.probe();
       throw failure;
     } finally {
-      this.running--;
+      if (--this.running === 0) this.idled.emit();
     }
   }
 

@@ -48,3 +48,6 @@ export const LOGGED_LINES_PER_SECOND = 100;
 /** Shorter lines of a secret, such as a brace, are too common to mask. */
 export const SECRET_LINE_LENGTH = 32;
 export const SHOWN_CAUSE_LENGTH = 300;
+
+/** How long a server that a person has switched away from may go on with the calls that it has. */
+export const SWITCH_GRACE_MS = 5000;

@@ -73,11 +73,14 @@ export class ServerLink {
     this.list().catch(() => undefined);
   }
 
-  async close(): Promise<void> {
+  /** Calls that are under way get `graceMs` to end. */
+  async close(graceMs = 0): Promise<void> {
     this.isClosed = true;
     clearTimeout(this.restart);
     clearTimeout(this.announcement);
-    await this.connection?.close();
+    const { connection } = this;
+    if (graceMs > 0) await Promise.race([connection?.whenIdle(), sleep(graceMs, undefined, { ref: false })]);
+    await connection?.close();
   }
 
   private heed(): void {
