@@ -1,10 +1,12 @@
 import { explanationOf, factsOf, type Approval } from '../domain/approval.ts';
 import { DEFAULT_CONFIG, type Config } from '../domain/config.ts';
+import { outlineLines, outlineOf } from '../domain/outline.ts';
 import { exactLines, scriptLines } from '../domain/plan-text.ts';
 import { effectLines } from '../domain/preview-text.ts';
 import { underWhich } from '../domain/profile.ts';
 import { oneLine } from '../domain/text.ts';
 import type { Tool } from '../domain/tool.ts';
+import type { Exposure } from '../domain/trust.ts';
 import { baseRating } from '../gateway/risk.ts';
 import { editedLines, readable } from '../registry/readable.ts';
 import type { Snapshot } from '../registry/registry.ts';
@@ -25,10 +27,10 @@ export interface Consent {
 export async function askConsent(
   request: ControlRequest,
   message: string,
-  consent: () => Consent,
+  consent: () => Consent | Promise<Consent>,
 ): Promise<void> {
-  if (!request.forge.clients.hasEditor) return;
-  const { detail, document } = consent();
+  if (request.person.via !== 'command' || !request.forge.clients.hasEditor) return;
+  const { detail, document } = await consent();
   await confirmInEditor(request, message, detail, document);
 }
 
@@ -92,4 +94,15 @@ export function consentToChanges(changes: readonly Reviewed[], snapshot: Snapsho
     ...editedLines(before, after),
   ]);
   return { detail: [...describeExposures(exposuresOf(config ?? DEFAULT_CONFIG)), ...lines].join('\n') };
+}
+
+export function consentToOutline(changes: readonly Reviewed[], exposures: readonly Exposure[]): Consent {
+  const diffs = changes.flatMap(({ file, before, after }) => [
+    oneLine(`#### ${file}`),
+    ...editedLines(before, after),
+  ]);
+  return {
+    detail: outlineLines(outlineOf(changes, exposures)).join('\n').trimEnd(),
+    document: diffs.join('\n'),
+  };
 }

@@ -1,20 +1,22 @@
 import type { Forge } from '../core/forge.ts';
 import { inspectorOf } from '../core/inspect-tool.ts';
 import { publishShapes } from '../core/replies.ts';
-import { recordFirstBaselines, specCautionsFor } from '../core/specs.ts';
+import { recordFirstBaselines, specCautionsFor, withDraftsCompared } from '../core/specs.ts';
+import { areMany } from '../domain/changes.ts';
 import type { Output } from '../domain/control/operations.ts';
 import type { toolOperations } from '../domain/control/tools.ts';
 import { messageOf } from '../domain/errors.ts';
 import { count } from '../domain/text.ts';
 import { changeSchema, type Exposure } from '../domain/trust.ts';
 import { needsTrust } from '../registry/entry.ts';
+import { mapPaced } from '../registry/pace.ts';
 import { exposuresOf } from '../trust/exposure.ts';
 import { restore } from '../trust/restore.ts';
 import { reviewChanges, type Reviewed } from '../trust/review.ts';
 import { pickChanges, trust } from '../trust/trust.ts';
-import { askConsent, consentToChanges, rateTool } from './consent.ts';
+import { askConsent, consentToChanges, consentToOutline, rateTool } from './consent.ts';
 import type { Handlers } from './handler.ts';
-import { LISTING_SPEC_MS } from './limits.ts';
+import { LISTING_SPEC_MS, REVIEW_SPEC_MS } from './limits.ts';
 
 async function changesOf({ registry, isReplica }: Forge): Promise<Reviewed[]> {
   if (isReplica) return [];
@@ -56,12 +58,13 @@ export const trustHandlers: Handlers<Pick<typeof toolOperations, 'review' | 'tru
   {
     review: {
       role: 'viewer',
-      async run(_input, { forge }) {
+      async run({ compare }, { forge }) {
         // A running Forge does this by itself, now and then.
         if (forge.isOneShot) await forge.servers.recheck();
-        const changes = await withSpecCautions(forge, await changesOf(forge));
+        const found = await withSpecCautions(forge, await changesOf(forge));
+        const changes = compare ? await withDraftsCompared(forge, found, REVIEW_SPEC_MS) : found;
         return {
-          changes: changes.map((change) => changeSchema.parse(change)),
+          changes: await mapPaced(changes, (change) => changeSchema.parse(change)),
           exposures: exposuresIn(changes),
         };
       },
@@ -72,8 +75,10 @@ export const trustHandlers: Handlers<Pick<typeof toolOperations, 'review' | 'tru
         const { forge, person } = request;
         const changes = await withSpecCautions(forge, pickChanges(await changesOf(forge), ids));
         if (changes.length === 0) return { accepted: [] };
-        await askConsent(request, `Trust ${count(changes.length, 'change')}?`, () =>
-          consentToChanges(changes, forge.registry.current),
+        await askConsent(request, `Trust ${count(changes.length, 'change')}?`, async () =>
+          areMany(changes)
+            ? consentToOutline(await withDraftsCompared(forge, changes, REVIEW_SPEC_MS), exposuresIn(changes))
+            : consentToChanges(changes, forge.registry.current),
         );
         // A person may take long to agree, and a retirement meanwhile stands.
         await trust(forge.registry, pickChanges(await changesOf(forge), ids), person.name);

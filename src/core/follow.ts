@@ -1,3 +1,4 @@
+import { alertNews, describeAlert } from '../domain/changes.ts';
 import { messageOf } from '../domain/errors.ts';
 import { BUILT_IN } from '../gateway/tool.ts';
 import { shownApproval } from '../inbox/approvals.ts';
@@ -8,7 +9,7 @@ import type { Snapshot } from '../registry/registry.ts';
 import { secretNamesOf } from '../trust/exposure.ts';
 import { watchWorkspace } from '../workspace/watch.ts';
 import type { Forge } from './forge.ts';
-import { CATCH_UP_MS, SWEEP_INTERVAL_MS } from './limits.ts';
+import { ALERT_QUIET_MS, CATCH_UP_MS, SWEEP_INTERVAL_MS } from './limits.ts';
 
 /** Reads the state once, then keeps memory and attached clients in step with the files and the store. */
 export async function follow(forge: Forge): Promise<void> {
@@ -77,14 +78,7 @@ function dropGrants({ store }: Forge, { entries }: Snapshot): Promise<void> {
 }
 
 function publishEvents(forge: Forge, inBackground: (what: string, work: Promise<unknown>) => void): void {
-  const { store, registry, pipeline, clients, logger } = forge;
-  const publishAlert = async (id: string): Promise<void> => {
-    const alert = await store.alerts.get(id);
-    if (!alert) return;
-    if (!alert.resolvedAt)
-      logger.warn(`${alert.type}: ${alert.tool} changed after it was accepted, and is quarantined.`);
-    clients.publish({ type: 'alert', alert });
-  };
+  const { store, registry, pipeline, clients } = forge;
 
   // A decided approval goes on changing as it is run and collected, but in nothing that a client shows.
   const decided = new Set<string>();
@@ -98,8 +92,32 @@ function publishEvents(forge: Forge, inBackground: (what: string, work: Promise<
     clients.publish({ type: 'question', question: shownQuestion(question) }),
   );
   pipeline.executor.onLogged((call) => clients.publish({ type: 'call', call }));
-  store.alerts.onChange((ids = []) => inBackground('read an alert', Promise.all(ids.map(publishAlert))));
+  publishAlerts(forge, inBackground);
   store.grants.onChange(() => clients.publish({ type: 'changed', what: 'grants' }));
   pipeline.kept.calls.onChange(() => clients.publish({ type: 'changed', what: 'undo' }));
   registry.onChange(() => clients.publish({ type: 'changed', what: 'workspace' }));
+}
+
+/** An alert grows while the files of a pull arrive, so it is told of once they have stopped. */
+function publishAlerts(forge: Forge, inBackground: (what: string, work: Promise<unknown>) => void): void {
+  const { store, clients, logger } = forge;
+  const isNews = alertNews();
+  const timers = new Map<string, NodeJS.Timeout>();
+  async function publish(id: string): Promise<void> {
+    timers.delete(id);
+    const alert = await store.alerts.get(id);
+    if (!alert) return;
+    if (isNews(alert))
+      logger.warn(`${alert.severity === 'CRITICAL' ? `${alert.type}: ` : ''}${describeAlert(alert)}`);
+    clients.publish({ type: 'alert', alert });
+  }
+  store.alerts.onChange((ids = []) => {
+    for (const id of ids) {
+      const tell = (): void => inBackground('read an alert', publish(id));
+      clearTimeout(timers.get(id));
+      if (forge.isOneShot) tell();
+      else timers.set(id, setTimeout(tell, ALERT_QUIET_MS).unref());
+    }
+  });
+  forge.onClose(() => timers.forEach((timer) => clearTimeout(timer)));
 }

@@ -17,12 +17,20 @@ export const inspectTool: Inspector = ({ tool, verifiers }, config, isUntouchedD
     ...kind.diagnoseConfig(config).map((message) => ({ message })),
     ...(isObject ? [] : at('"inputSchema" must have "type": "object".', 'inputSchema')),
     // Compiling a thousand drafts' schemas would take seconds. One that does not compile refuses every call anyway.
-    ...(isObject && !isUntouchedDraft ? at(diagnoseSchema(schema), 'inputSchema') : []),
+    ...(isObject && !isUntouchedDraft ? at(schemaFaultOf(tool), 'inputSchema') : []),
     ...(isObject ? diagnoseDefaults(tool).flatMap((message) => at(message, 'defaults')) : []),
     ...(kind.diagnoseRouting?.() ?? []),
     ...verifiers.flatMap((verifier) => at(diagnoseVerifier(verifier), 'name')),
   ];
 };
+
+/** An editor reviews the waiting tools again at every change of a file. */
+const schemaFaults = new WeakMap<Tool, string | undefined>();
+
+function schemaFaultOf(tool: Tool): string | undefined {
+  if (!schemaFaults.has(tool)) schemaFaults.set(tool, diagnoseSchema(inputSchemaOf(tool)));
+  return schemaFaults.get(tool);
+}
 
 function diagnoseDefaults({ defaults, inputSchema = {} }: Tool): string[] {
   if (!defaults) return [];

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../domain/config.ts';
+import { messageOf } from '../domain/errors.ts';
 import type { Definition } from '../domain/trust.ts';
 import type { LoadedSpecs } from '../drafting/specs.ts';
 import { kindOf } from '../kinds/index.ts';
+import type { Reviewed } from '../trust/review.ts';
 import type { Forge } from './forge.ts';
 
 // Serving never needs a spec, so the code that reads one is loaded on first use.
@@ -52,6 +54,25 @@ export async function specCautionsFor(
   if (!specs) return () => [];
   const { cautionsFromSpec } = await import('../drafting/wrapped.ts');
   return ({ tool }) => cautionsFromSpec(tool, { ...forge.registry.current, config }, specs);
+}
+
+/** Sorts a review's new tools by what their specs say. Where no spec can be read in time, each says so and stays listed. */
+export async function withDraftsCompared(
+  forge: Forge,
+  changes: readonly Reviewed[],
+  timeoutMs: number,
+): Promise<Reviewed[]> {
+  if (!changes.some(({ group }) => group === 'new')) return [...changes];
+  const specs = await Promise.race([
+    loadSpecs(forge, 'edited').catch(messageOf),
+    sleep(timeoutMs, 'It took too long.', { ref: false }),
+  ]);
+  if (typeof specs === 'string') {
+    const reason = `The spec could not be read. ${specs}`;
+    return changes.map((change) => (change.group === 'new' ? { ...change, reason } : change));
+  }
+  const { compareWithDrafts } = await import('../drafting/compare.ts');
+  return compareWithDrafts(changes, specs, new Set(forge.registry.current.entries.keys()));
 }
 
 /** Nothing drafts a script tool, so its baseline is recorded when it is accepted. A spec out of reach only delays that. */

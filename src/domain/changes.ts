@@ -1,8 +1,16 @@
 import { underWhich } from './profile.ts';
 import { count, oneLine } from './text.ts';
-import type { Change, Exposure } from './trust.ts';
+import type { Alert, Change, Exposure } from './trust.ts';
 
 const NAMED = 3;
+
+/** More changes than this are read as an outline, and fewer as their diffs. */
+const MAX_DIFFS = 3;
+
+export const areMany = (changes: readonly Change[]): boolean => changes.length > MAX_DIFFS;
+
+/** Many changes are one review. */
+export const reviewsIn = (changes: readonly Change[]): number => (areMany(changes) ? 1 : changes.length);
 
 /** Such as `the settings and 243 tools`, or `get_order, list_orders and 1 skill`. */
 export function nameChanges(changes: readonly Change[]): string {
@@ -24,11 +32,41 @@ export function summarizeChanges(changes: readonly Change[]): string {
   const summary = changes.every(({ before }) => before === '')
     ? `New here, and not used until you trust them: ${nameChanges(changes)}.`
     : `Not as you accepted them: ${nameChanges(changes)}.`;
-  return cautioned.length > 0 ? `${summary} Look closely at ${nameChanges(cautioned)}.` : summary;
+  const widened = changes.filter(({ group }) => group === 'widened');
+  return [
+    summary,
+    ...(widened.length > 0 ? [`May now do more: ${nameChanges(widened)}.`] : []),
+    ...(cautioned.length > 0 ? [`Look closely at ${nameChanges(cautioned)}.`] : []),
+  ].join(' ');
+}
+
+export function describeAlert({ tool, tools = [], worktree }: Alert): string {
+  const open = tools.filter(({ resolvedAt }) => !resolvedAt);
+  const where = worktree === undefined ? '' : ` in ${worktree}`;
+  if (open.length < 2) return oneLine(`${tool} has changed${where}, and is quarantined.`);
+  const grave = open.filter(({ change }) => change === 'widened' || change === 'unreadable').length;
+  const verdict =
+    grave > 0
+      ? `${grave} of them may do more than before, or cannot be read`
+      : 'None may do more than before';
+  return oneLine(`${count(open.length, 'tool')} have changed${where}, and are quarantined. ${verdict}.`);
+}
+
+/** Picks out the states of an alert that are worth telling: its first, and one in which it became critical. */
+export function alertNews(): (alert: Alert) => boolean {
+  const told = new Map<string, Alert['severity']>();
+  return ({ id, severity, resolvedAt }) => {
+    const before = told.get(id);
+    if (resolvedAt) told.delete(id);
+    else told.set(id, severity);
+    return !resolvedAt && (before === undefined || (before !== severity && severity === 'CRITICAL'));
+  };
 }
 
 export function describeExposure(exposure: Exposure): string {
-  return oneLine(`${exposure.origin} ${whatItGets(exposure, 'your ')}.`);
+  return oneLine(
+    `${exposure.isCommand ? 'The command ' : ''}${exposure.origin} ${whatItGets(exposure, 'your ')}.`,
+  );
 }
 
 /** Such as `gets SHOP_TOKEN`. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { configSchema } from './config.ts';
+import { riskLevelSchema } from './risk.ts';
 import { toolSchema, type Tool } from './tool.ts';
 import { verifierSchema, type Verifier } from './verifier.ts';
 
@@ -34,18 +35,42 @@ export type AcceptedConfig = z.infer<typeof acceptedConfigSchema>;
 export const acceptedSkillSchema = z.object({ ...acceptance, name: z.string(), text: z.string() });
 export type AcceptedSkill = z.infer<typeof acceptedSkillSchema>;
 
+/** How a tool differs from its accepted version, the gravest first. */
+export const EDIT_KINDS = ['widened', 'unreadable', 'altered', 'reworded', 'narrowed', 'removed'] as const;
+export type EditKind = (typeof EDIT_KINDS)[number];
+
+const alertedToolSchema = z.object({
+  tool: z.string(),
+  change: z.enum(EDIT_KINDS),
+  actualHash: z.string(),
+  resolvedAt: z.string().optional(),
+});
+export type AlertedTool = z.infer<typeof alertedToolSchema>;
+
+/** Tools that were quarantined together. `tool`, the hashes and the diff are those of the gravest change. */
 export const alertSchema = z.object({
   id: z.string(),
   type: z.literal('TOOL_POISONING_DETECTED'),
-  severity: z.literal('CRITICAL'),
+  /** `MEDIUM` is for several tools of which none may do more than before. */
+  severity: z.enum(['CRITICAL', 'MEDIUM']),
   tool: z.string(),
   expectedHash: z.string(),
   actualHash: z.string(),
   timestamp: z.string(),
   diff: z.string().optional(),
   resolvedAt: z.string().optional(),
+  /** All of its tools. An alert that an older Forge stored has only `tool`. */
+  tools: z.array(alertedToolSchema).optional(),
+  /** When a tool last joined it. */
+  updatedAt: z.string().optional(),
+  worktree: z.string().optional(),
 });
 export type Alert = z.infer<typeof alertSchema>;
+
+/** Where a tool comes from that has no accepted version in force. `new` is one that was not compared with its spec. */
+const NEW_KINDS = ['returning', 'script', 'edited', 'handwritten', 'relayed', 'new', 'drafted'] as const;
+const changeGroupSchema = z.enum([...EDIT_KINDS, ...NEW_KINDS]);
+export type ChangeGroup = z.infer<typeof changeGroupSchema>;
 
 /** Something in the workspace that differs from what a person accepted. */
 export const changeSchema = z.object({
@@ -66,6 +91,13 @@ export const changeSchema = z.object({
   isReturning: z.boolean().optional(),
   /** Why it cannot be accepted as it stands. */
   problem: z.string().optional(),
+  /** The part of a review that a tool belongs in, and why. */
+  group: changeGroupSchema.optional(),
+  reason: z.string().optional(),
+  /** A line for each value that differs from the accepted one. Nothing that was added is left out. */
+  edits: z.array(z.string()).optional(),
+  /** What a tool calls, and the level that its calls start from. */
+  target: z.object({ api: z.string(), route: z.string(), risk: riskLevelSchema }).optional(),
 });
 export type Change = z.infer<typeof changeSchema>;
 
@@ -90,6 +122,8 @@ export const exposureSchema = z.object({
   issuer: z.string().optional(),
   /** A person signs in here. */
   isIssuer: z.boolean().optional(),
+  /** `origin` is a command that runs on this machine. */
+  isCommand: z.boolean().optional(),
 });
 export type Exposure = z.infer<typeof exposureSchema>;
 

@@ -41,3 +41,7 @@ export const LOCATED_BYTES = 16 * 1024 * 1024;
 /** How often a second window on the example asks whether the first still runs its shop, and how long it waits. */
 export const SHOP_WATCH_MS = 1000;
 export const SHOP_ANSWER_MS = 5000;
+/** How long the files must have been quiet before changes are announced. */
+export const CHANGES_QUIET_MS = 1000;
+/** A change that comes this soon after another, which still waits, gets no notification of its own. */
+export const CHANGES_TOGETHER_MS = 10_000;

@@ -25,8 +25,6 @@ export const GAP_MS = 4000;
 export const MAX_SETTLED_REQUESTS = 100;
 /** Later approvals wait behind this many cards. */
 export const MAX_APPROVAL_CARDS = 20;
-/** More changed files than this share one card. */
-export const MAX_CHANGE_CARDS = 3;
 /** How many entries of a list of names or diagnostics are shown. */
 export const MAX_LISTED = 5;
 /** How much of a text is laid out before the person asks for all of it. */

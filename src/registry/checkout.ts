@@ -49,14 +49,14 @@ export const skillFile = (name: string): string => `${SKILLS_DIR}/${name}.md`;
 
 /** Reads a workspace. A file or folder that cannot be read costs only itself. */
 export class Checkout {
-  readonly toolFiles: ToolFiles;
+  private readonly toolFiles: ToolFiles;
   private lock?: { stamp: string; content: LockEntries | LockConflict };
 
   constructor(readonly root: string) {
     this.toolFiles = new ToolFiles(root);
   }
 
-  read(recall: Recall): Files {
+  async read(recall: Recall): Promise<Files> {
     const { root } = this;
     const diagnostics: Diagnostic[] = [];
     const attempt = <Value>(file: string, read: (path: string) => Value): Value | undefined => {
@@ -70,7 +70,10 @@ export class Checkout {
     const list = (folder: string, ending: string): string[] =>
       attempt(folder, (path) => namesIn(path, ending)) ?? [];
 
-    const { files: tools, diagnostics: ofTools } = this.toolFiles.scan(list(TOOLS_DIR, '.json'), recall);
+    const { files: tools, diagnostics: ofTools } = await this.toolFiles.scan(
+      list(TOOLS_DIR, '.json'),
+      recall,
+    );
     const skills = new Map<string, string>();
     for (const name of list(SKILLS_DIR, '.md')) {
       const text = attempt(skillFile(name), (path) => readText(path, MAX_SKILL_BYTES));

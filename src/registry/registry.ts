@@ -12,6 +12,7 @@ import { revoked } from './acceptance.ts';
 import { reconcileAlerts } from './alerts.ts';
 import { Checkout, NO_FILES, type Files } from './checkout.ts';
 import { entryOfFile, entryOfPublished, type ToolEntry } from './entry.ts';
+import { isUntouchedSince } from './tool-files.ts';
 
 export const CONFIG_ID = 'config';
 export const CHOICE_ID = 'chosen';
@@ -133,10 +134,12 @@ export class Registry {
   /** An unknown name is a caller's input, so it never becomes a path. */
   private isBehindOn(name: string): boolean {
     if (this.switchesRead !== this.switchesHeard) return true;
-    const { entries, accepted } = this.snapshot;
+    const { entries, accepted, files } = this.snapshot;
     if (!this.checkout || this.justChecked.includes(name)) return false;
     if (!entries.has(name) && !accepted.has(name)) return false;
-    if (this.checkout.toolFiles.hasChanged(name)) return true;
+    // Calls go on during a read, so the file is held against the snapshot that would serve it.
+    const file = entries.get(name)?.file ?? files.tools.find((one) => one.name === name);
+    if (!isUntouchedSince(this.checkout.root, name, file)) return true;
     if (this.justChecked.push(name) === 1) setImmediate(() => (this.justChecked = []));
     return false;
   }
@@ -151,9 +154,9 @@ export class Registry {
     ]);
     const accepted = new Map(tools.map((tool) => [tool.name, tool]));
     const files =
-      this.checkout?.read((name, hash) =>
+      (await this.checkout?.read((name, hash) =>
         accepted.get(name)?.versions.find((one) => one.textHash === hash),
-      ) ?? NO_FILES;
+      )) ?? NO_FILES;
     const entries = this.checkout
       ? files.tools.flatMap(
           (file) => entryOfFile(file, accepted.get(file.name), files.lock.get(file.name)) ?? [],
@@ -198,7 +201,7 @@ export class Registry {
         );
         this.logger.warn(`${LOCK_FILE} retired ${names}.`);
       }
-      await reconcileAlerts(this.store, entries.values());
+      await reconcileAlerts(this.store, entries.values(), this.worktree);
     } catch (error) {
       this.logger.warn(`Retirements and alerts hold, but could not be stored: ${messageOf(error)}`);
     }

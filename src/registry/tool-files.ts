@@ -20,6 +20,7 @@ import { readText } from '../workspace/text.ts';
 import { define, sha256 } from './fingerprint.ts';
 import { stampOf } from './folder.ts';
 import { MAX_SCRIPT_FILE_BYTES, MAX_TOOL_FILE_BYTES, MAX_TOOLS } from './limits.ts';
+import { mapPaced } from './pace.ts';
 
 /** A tool's file, its verifiers' file and its script, as they are on disk: a definition, or why there is none. */
 export interface ToolFile {
@@ -41,14 +42,17 @@ export class ToolFiles {
 
   constructor(private readonly root: string) {}
 
-  scan(names: readonly string[], recall: Recall): { files: ToolFile[]; diagnostics: Diagnostic[] } {
-    this.known = new Map(
-      names.slice(0, MAX_TOOLS).map((name) => {
-        const known = this.known.get(name);
-        return [name, known && !this.hasChanged(name) ? known : readToolFile(this.root, name, recall)];
-      }),
-    );
-    const files = [...this.known.values()];
+  async scan(
+    names: readonly string[],
+    recall: Recall,
+  ): Promise<{ files: ToolFile[]; diagnostics: Diagnostic[] }> {
+    const files = await mapPaced(names.slice(0, MAX_TOOLS), (name) => {
+      const known = this.known.get(name);
+      return known && isUntouchedSince(this.root, name, known)
+        ? known
+        : readToolFile(this.root, name, recall);
+    });
+    this.known = new Map(files.map((file) => [file.name, file]));
     const diagnostics = files.flatMap((file) => file.diagnostic ?? []);
     if (names.length > MAX_TOOLS) {
       const message = `Only the first ${MAX_TOOLS} of ${names.length} tool files are read.`;
@@ -60,10 +64,6 @@ export class ToolFiles {
       });
     }
     return { files, diagnostics };
-  }
-
-  hasChanged(name: string): boolean {
-    return !isUntouchedSince(this.root, name, this.known.get(name));
   }
 }
 

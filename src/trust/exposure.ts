@@ -22,7 +22,12 @@ function exposuresIn(config: Config): Exposure[] {
       const secrets = Object.values(server.env).flatMap((value) =>
         typeof value === 'string' ? [] : value.secret,
       );
-      exposures.push({ api: name, origin: [server.command, ...server.args].join(' '), secrets });
+      exposures.push({
+        api: name,
+        origin: [server.command, ...server.args].join(' '),
+        secrets,
+        isCommand: true,
+      });
     }
   }
   const { model } = config;

@@ -7,7 +7,7 @@ import type { Registry } from '../registry/registry.ts';
 import { readSettings } from '../registry/settings.ts';
 import { writeDefinition } from '../registry/tool-files.ts';
 import { writeAtomic, writeJson } from '../workspace/atomic.ts';
-import { CONFIG_FILE, LOCAL_CONFIG_FILE, scriptFile, verifiersFile } from '../workspace/layout.ts';
+import { CONFIG_FILE, LOCAL_CONFIG_FILE, scriptFile, toolFile, verifiersFile } from '../workspace/layout.ts';
 import { chosenSettings, isRestorable, isSameConfig } from './review.ts';
 
 /** Puts the accepted content back in place of an edit. Returns the folder that keeps the edited files. */
@@ -24,7 +24,11 @@ export function restore(
       config: [CONFIG_FILE, LOCAL_CONFIG_FILE],
       skill: [file],
       lock: [],
-      tool: [file, verifiersFile(name), ...(entry?.definition.tool.requests ? [scriptFile(name)] : [])],
+      tool: [
+        toolFile(name),
+        verifiersFile(name),
+        ...(entry?.definition.tool.requests ? [scriptFile(name)] : []),
+      ],
     };
     const keptAt = keepCopies(root, stateDir, files[kind]);
     if (kind === 'config') restoreSettings(root, snapshot.acceptedConfig);

@@ -8,14 +8,16 @@ import type { Change, Definition } from '../domain/trust.ts';
 import { kindOf, rateRequests, type Ratings } from '../kinds/index.ts';
 import { historyOf } from '../registry/acceptance.ts';
 import { skillFile } from '../registry/checkout.ts';
+import { compareDefinitions, describeEdits, describeJsonEdits } from '../registry/edits.ts';
 import { needsTrust, type ToolEntry } from '../registry/entry.ts';
 import { define, sha256 } from '../registry/fingerprint.ts';
 import { injectionFindingsOf } from '../registry/injection.ts';
-import { readable, readableDefinition } from '../registry/readable.ts';
+import { mapPaced } from '../registry/pace.ts';
+import { editedLines, readable, readableDefinition } from '../registry/readable.ts';
 import type { Snapshot } from '../registry/registry.ts';
 import { isReturning, whyRetired } from '../registry/retirement.ts';
 import { looserParts } from '../registry/strictness.ts';
-import { CONFIG_FILE, toolFile } from '../workspace/layout.ts';
+import { CONFIG_FILE, scriptFile, toolFile } from '../workspace/layout.ts';
 import { lockChange } from './lock-change.ts';
 import type { Inspector } from './promote.ts';
 
@@ -34,31 +36,42 @@ type Unnamed = Omit<Reviewed, 'id' | 'restorable'>;
 export type Rate = (tool: Tool, config: Config) => RiskLevel;
 
 /** All that differs between the files and what was accepted. A team's checkout `publishes` its removals too. */
-export function reviewChanges(
+export async function reviewChanges(
   snapshot: Snapshot,
   inspect: Inspector,
   publishes: boolean,
   rate: Rate = (tool) => tool.risk ?? 'CRITICAL',
-): Reviewed[] {
+): Promise<Reviewed[]> {
   const config = snapshot.files.config ?? snapshot.acceptedConfig;
-  const tools = [...snapshot.entries.values()].flatMap((entry) => toolChange(entry, publishes) ?? []);
-  const inspected = tools.map((change) => {
-    if (!change.definition) return change;
-    const problem = messagesOf(inspect(change.definition, config, false)).join(' ') || undefined;
+  const ratings = { ...snapshot, config };
+  const inspected = (change: Unnamed | undefined): Unnamed | undefined => {
+    if (!change?.definition) return change;
     const { tool } = change.definition;
-    const cautions = [
-      ...cautionsOf(change.definition, { ...snapshot, config }, rate(tool, config)),
-      ...injectionFindingsOf(tool),
-    ];
-    return { ...change, problem, caution: cautions.join(' ') || undefined };
-  });
-  return [
+    // Its API may well be in the settings that cannot be read, which have their own error.
+    if (snapshot.files.configError && kindOf(tool).diagnoseConfig(config).length > 0) return undefined;
+    const problem = messagesOf(inspect(change.definition, config, false)).join(' ') || undefined;
+    const level = rate(tool, config);
+    const cautions = [...cautionsOf(change.definition, ratings, level), ...injectionFindingsOf(tool)];
+    const target = {
+      api: kindOf(tool).target.api,
+      route: routeOf(tool),
+      risk: highestLevelOf(tool, level, ratings),
+    };
+    return { ...change, problem, caution: cautions.join(' ') || undefined, target };
+  };
+  const tools = await mapPaced(snapshot.entries.values(), (entry) => inspected(toolChange(entry, publishes)));
+  const changes = [
     ...configChange(snapshot),
     ...lockChange(snapshot),
-    ...inspected,
+    ...tools.filter((change) => change !== undefined),
     ...(publishes ? removals(snapshot) : []),
     ...skillChanges(snapshot),
-  ].map((change) => ({ ...change, id: idOf(change), restorable: isRestorable(change, snapshot) }));
+  ];
+  return mapPaced(changes, (change) => ({
+    ...change,
+    id: idOf(change),
+    restorable: isRestorable(change, snapshot),
+  }));
 }
 
 /** The warnings that both `promote` and `trust` show for a definition. `level` is its rating under the config. */
@@ -157,12 +170,16 @@ export function configChange({
     return [{ ...known, summary: 'The settings cannot be read.', after: '', problem: describe(configError) }];
   if (!config || (isConfigAccepted && isSameConfig(config, accepted))) return [];
   const summary = isConfigAccepted ? 'The settings changed.' : 'These settings were never accepted.';
-  return [{ ...known, summary, after: readable(chosenSettings(config)), config }];
+  const edits = describeJsonEdits(isConfigAccepted ? chosenSettings(accepted) : {}, chosenSettings(config));
+  return [{ ...known, summary, after: readable(chosenSettings(config)), edits, config }];
 }
 
 function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
   const { name, state, file, accepted, lock } = entry;
   const [newest] = accepted?.versions ?? [];
+  // Most tools are served as they are, and spelling them all out would take long.
+  if (state === 'promoted' && (!publishes || file?.definition?.fingerprint === newest?.fingerprint))
+    return undefined;
   const [last] = historyOf(accepted);
   // A retired tool that comes back as it was has no diff, and is shown whole.
   const isBackUnchanged = !newest && last?.fingerprint === file?.definition?.fingerprint;
@@ -178,6 +195,8 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
     summary,
     definition,
     after: readableDefinition(definition),
+    ...(shown ? editOf(shown, definition) : { group: newKindOf(definition.tool) }),
+    ...(last && !newest && { group: 'returning' }),
   });
 
   if (!file?.definition) {
@@ -186,11 +205,12 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
         ...known,
         summary: 'Its file cannot be read.',
         after: '',
+        group: 'unreadable',
         problem: describe(file.diagnostic),
       }
     );
   }
-  const { tool, verifiers, fingerprint } = file.definition;
+  const { tool, verifiers } = file.definition;
   const { pin, routing } = kindOf(tool);
   // A file that was pinned anew, as by a teammate's commit, is reviewed as any other edit.
   if (
@@ -202,20 +222,18 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
     const pinned = accepted.upstreamChange.definition;
     if (!pinned) {
       const summary = 'Its server no longer offers it. Accepting that retires it.';
-      return { ...known, summary, after: '', removes: true };
+      return { ...known, summary, after: '', group: 'removed', reason: summary, removes: true };
     }
     const summary = 'Its server changed its definition.';
     try {
-      return offering(summary, define(pin.repinned(pinned), verifiers));
+      const change = offering(summary, define(pin.repinned(pinned), verifiers));
+      return { ...change, reason: [summary, change.reason].filter(Boolean).join(' ') };
     } catch (error) {
-      return { ...known, summary, after: readable(pinned), problem: messageOf(error) };
+      return { ...known, summary, after: readable(pinned), group: 'unreadable', problem: messageOf(error) };
     }
   }
   if (state === 'quarantined') return offering(whyQuarantined(entry, file.definition), file.definition);
-  if (state === 'promoted') {
-    const isOlder = publishes && fingerprint !== newest?.fingerprint;
-    return isOlder ? offering('The team is served another version.', file.definition) : undefined;
-  }
+  if (state === 'promoted') return offering('The team is served another version.', file.definition);
   if (isReturning(entry)) {
     const summary = `${whyRetired(accepted, lock)} Its file is the version that you accepted.`;
     return { ...offering(summary, file.definition), isReturning: true };
@@ -228,6 +246,25 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
     );
   const route = `${routeOf(tool)} (${tool.risk ?? 'unrated'})`;
   return offering(`${route} is promoted in the lock file, but not accepted here.`, file.definition);
+}
+
+function editOf(accepted: Definition, found: Definition): Partial<Unnamed> {
+  const { kind: group, looser } = compareDefinitions(accepted, found);
+  const withoutScript = ({ tool, verifiers }: Definition): unknown => [{ ...tool, script: '' }, verifiers];
+  const isScriptOnly = isSame(withoutScript(accepted), withoutScript(found));
+  return {
+    group,
+    edits: describeEdits(accepted, found),
+    ...(looser.length > 0 && { reason: `May be looser in its ${looser.join(', ')}.` }),
+    ...(isScriptOnly && { file: scriptFile(found.tool.name) }),
+  };
+}
+
+/** Only its spec can tell more of an HTTP tool. */
+function newKindOf(tool: Tool): Change['group'] {
+  const { isScripted, pin } = kindOf(tool);
+  if (isScripted) return 'script';
+  return pin ? 'relayed' : 'new';
 }
 
 function whyQuarantined({ accepted, definition }: ToolEntry, found: Definition): string {
@@ -251,6 +288,8 @@ function removals({ accepted, entries }: Snapshot): Unnamed[] {
         summary,
         before: readableDefinition(newest),
         after: '',
+        group: 'removed',
+        reason: summary,
         removes: true,
       },
     ];
@@ -267,6 +306,7 @@ function skillChanges({ skills, files }: Snapshot): Unnamed[] {
       summary: "It overrides one of the workshop's skills.",
       before: revealHidden(skills.get(name) ?? ''),
       after: revealHidden(skill),
+      edits: skills.has(name) ? editedLines(skills.get(name) ?? '', skill).map(revealHidden) : undefined,
       skill,
     }));
 }

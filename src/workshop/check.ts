@@ -95,7 +95,8 @@ export async function check(
     ...lockMismatches(files),
     ...missingFromLock(snapshot),
     ...promoted.flatMap((one) => diagnoseEvidence(root, one)),
-    ...(await diagnoseWording(promoted)),
+    // Advice on each tool's wording would bury the error of a config that cannot be read.
+    ...(config ? await diagnoseWording(promoted) : []),
     ...(reading ? await diagnoseDrift(promoted, reading) : []),
   ];
   return { tools: definitions.length, diagnostics };

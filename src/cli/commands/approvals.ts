@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Argument, Option } from 'commander';
+import { alertNews, describeAlert } from '../../domain/changes.ts';
 import * as z from 'zod';
 import { errorDiagnosticOf, ForgeError } from '../../domain/errors.ts';
 import type { ForgeEvent } from '../../domain/events.ts';
@@ -102,10 +103,10 @@ export const watch = defineCommand({
       show: print,
       onQuit: () => stop.abort(),
     });
+    const isNews = alertNews();
     const onEvent = (event: ForgeEvent): void => {
       if (event.type !== 'alert') prompter.onEvent(event);
-      else if (!event.alert.resolvedAt)
-        tell([warning(`${event.alert.tool} has changed, and is quarantined.`)]);
+      else if (isNews(event.alert)) tell([warning(describeAlert(event.alert))]);
     };
 
     let hasWatched = false;

@@ -1,22 +1,28 @@
 import { Argument, Option } from 'commander';
+import { areMany } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
-import { count, didYouMean, oneLine } from '../../domain/text.ts';
+import { count, didYouMean, grouped, oneLine } from '../../domain/text.ts';
 import type { Change } from '../../domain/trust.ts';
 import { defineCommand } from '../command.ts';
+import { PROGRAM } from '../constants.ts';
 import { warning } from '../output/diagnostics.ts';
 import { done, next } from '../output/layout.ts';
 import { print, tell } from '../output/streams.ts';
 import { canPrompt, confirm } from '../prompts.ts';
 
-export const trust = defineCommand<{ yes?: boolean }>({
+export const trust = defineCommand<{ yes?: boolean; diff?: boolean }>({
   name: 'trust',
   summary: 'Review changed settings and tools, and accept them',
-  details: 'Off a terminal and without --yes, it shows the changes and exits 1.',
+  details:
+    'Many changes are shown as an outline, and those that you name as diffs. Off a terminal and without --yes, it shows the changes and exits 1.',
   arguments: [new Argument('[names...]', 'only these tools, or "config" (default: every change)')],
-  options: [new Option('-y, --yes', 'accept without asking')],
+  options: [
+    new Option('-y, --yes', 'accept without asking'),
+    new Option('--diff', 'show the whole diff of every change'),
+  ],
   examples: ['trust', 'trust get_order --yes'],
-  async run({ session, words, options: { yes = false, json } }) {
-    const review = await session.call('review', {});
+  async run({ session, words, options: { yes = false, diff = false, json } }) {
+    const review = await session.call('review', { compare: true });
     const changes =
       words.length > 0 ? words.flatMap((name) => changesNamed(name, review.changes)) : review.changes;
     const exposures = changes.some(({ kind }) => kind === 'config') ? review.exposures : [];
@@ -29,8 +35,15 @@ export const trust = defineCommand<{ yes?: boolean }>({
 
     const willAsk = !yes && canPrompt();
     if (willAsk || !json) {
-      const { describeReview } = await import('../output/changes.ts');
-      (willAsk ? tell : print)([...describeReview(changes, exposures), '']);
+      const { describeTrust } = await import('../output/changes.ts');
+      const inFull = diff || words.length > 0;
+      const isAbridged = !inFull && (areMany(changes) || changes.some(({ group }) => group === 'drafted'));
+      const hint = `To read one in full: ${PROGRAM} trust <name>. To read all: ${PROGRAM} trust --diff`;
+      (willAsk ? tell : print)([
+        ...describeTrust(changes, exposures, inFull),
+        '',
+        ...(isAbridged ? [hint, ''] : []),
+      ]);
     }
 
     const ids = [...new Set(changes.filter(({ problem }) => problem === undefined).map(({ id }) => id))];
@@ -40,7 +53,7 @@ export const trust = defineCommand<{ yes?: boolean }>({
     if (ids.length === 0) return report([], ['Nothing can be accepted as it stands.', ...undo], true);
     if (willAsk) {
       await session.release();
-      const isAgreed = await confirm(`Accept ${count(ids.length, 'change')}?`);
+      const isAgreed = await confirm(`Accept ${count(ids.length, 'change')}${reminderOf(changes)}?`);
       if (!isAgreed) return report([], ['Nothing was accepted.', ...undo], true);
     } else if (!yes) {
       const again = next(['trust', ...words, '--yes'].join(' '), 'accept what is shown above');
@@ -69,13 +82,25 @@ export const trust = defineCommand<{ yes?: boolean }>({
   },
 });
 
+/** After a long review, only its end is on the screen. */
+function reminderOf(changes: readonly Change[]): string {
+  const valid = changes.filter(({ problem }) => problem === undefined);
+  const cautioned = valid.filter(({ caution }) => caution !== undefined).length;
+  const widened = valid.filter(({ group }) => group === 'widened').length;
+  const parts = [
+    ...(cautioned > 0 ? [`${grouped(cautioned)} with a warning`] : []),
+    ...(widened > 0 ? [`${grouped(widened)} that may do more than before`] : []),
+  ];
+  return parts.length > 0 ? ` (${parts.join(', ')})` : '';
+}
+
 /** The changes that a person means by a tool's name, a file, or "config". */
 function changesNamed(wanted: string, changes: readonly Change[]): Change[] {
   const nameOf = ({ kind, name }: Change): string => (kind === 'config' ? kind : name);
-  // A script's change is listed under its tool's JSON file.
-  const file = wanted.replaceAll('\\', '/').replace(/\.js$/, '.json');
+  // Either of a script tool's files stands for both.
+  const jsonOf = (file: string): string => file.replaceAll('\\', '/').replace(/\.js$/, '.json');
   const found = changes.filter(
-    (change) => [nameOf(change), change.name].includes(wanted) || change.file === file,
+    (change) => [nameOf(change), change.name].includes(wanted) || jsonOf(change.file) === jsonOf(wanted),
   );
   if (found.length > 0) return found;
   const guess = didYouMean(wanted, changes.map(nameOf));

@@ -1,5 +1,6 @@
 import { structuredPatch } from 'diff';
-import { whatItGets } from '../../domain/changes.ts';
+import { areMany, whatItGets } from '../../domain/changes.ts';
+import { leadOf, listsOf, outlineOf, type OutlineSection } from '../../domain/outline.ts';
 import { oneLine, revealHidden } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
 import { DIFF_TIMEOUT_MS } from '../limits.ts';
@@ -7,7 +8,28 @@ import { warning } from './diagnostics.ts';
 import { abridged, paragraphs, section, table } from './layout.ts';
 import { style } from './streams.ts';
 
-/** All that a person reads before they accept changes, by `trust` or by `promote`. */
+/** What `trust` shows: many changes as an outline, and a few as their diffs. A plain draft is counted unless `inFull`. */
+export function describeTrust(
+  changes: readonly Change[],
+  exposures: readonly Exposure[],
+  inFull: boolean,
+): string[] {
+  const paint = ({ title, lines, isWarning }: OutlineSection): string[] => [
+    style.bold(isWarning ? style.yellow(title) : title),
+    ...lines,
+  ];
+  if (areMany(changes) && !inFull) return paragraphs(...outlineOf(changes, exposures).map(paint));
+  const listed = new Set(listsOf(changes).flatMap((list) => list.changes));
+  const rest = changes.filter((change) => !listed.has(change) && (inFull || change.problem !== undefined));
+  // A file that cannot be read has nothing to show but its error, which leads.
+  const diffs = [...listed, ...rest.filter(({ after }) => after !== '')];
+  return paragraphs(
+    ...leadOf(changes, exposures).map(paint),
+    ...diffs.map((change) => describeChange({ ...change, problem: undefined })),
+  );
+}
+
+/** All that a person reads before they promote tools. */
 export function describeReview(changes: readonly Change[], exposures: readonly Exposure[]): string[] {
   return paragraphs(
     ...changes.map(describeChange),

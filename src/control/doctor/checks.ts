@@ -61,10 +61,10 @@ export function checkProfile({ config, profile }: Snapshot): CheckResult[] {
   return [{ subject, status: 'error', message, fix }];
 }
 
-export function checkTrust(snapshot: Snapshot, { registry }: Forge): CheckResult {
+export async function checkTrust(snapshot: Snapshot, { registry }: Forge): Promise<CheckResult> {
   const subject = 'trust';
   // A file that cannot be read is reported by the config check: there is nothing to trust in it.
-  const changes = reviewChanges(snapshot, inspectTool, registry.publishes).filter(
+  const changes = (await reviewChanges(snapshot, inspectTool, registry.publishes)).filter(
     ({ after, problem }) => after !== '' || problem === undefined,
   );
   if (changes.length === 0) return { subject, status: 'ok', message: 'Nothing waits for your trust.' };

@@ -22,7 +22,7 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
       const read = [
         checkConfig(snapshot),
         checkProfile(snapshot),
-        checkTrust(snapshot, forge),
+        await checkTrust(snapshot, forge),
         secrets,
         checkEnvFile(forge),
       ];

@@ -89,7 +89,8 @@ export const toolOperations = {
     output: z.object({ retired: names }),
   },
   review: {
-    input: nothing,
+    /** `compare` drafts each new tool again. That may fetch a spec, so it is only for a review that a person asked for. */
+    input: z.object({ compare: z.boolean().optional() }),
     output: z.object({ changes: z.array(changeSchema), exposures: z.array(exposureSchema) }),
   },
   /** Accepts the changes that `review` showed. One that has changed since is a conflict. */

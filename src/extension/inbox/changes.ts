@@ -1,19 +1,24 @@
 import * as vscode from 'vscode';
-import { summarizeChanges } from '../../domain/changes.ts';
+import { repairLabelOf, summarizeChanges } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import type { Change } from '../../domain/trust.ts';
 import type { Folders } from '../folders.ts';
+import { CHANGES_QUIET_MS, CHANGES_TOGETHER_MS } from '../limits.ts';
 import type { Panel } from '../panel/panel.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { registerCommand, registerFolderCommand } from '../ui/commands.ts';
 import { Documents } from '../ui/documents.ts';
 import { notify } from '../ui/notify.ts';
+import { registerOutlineLinks } from './outline.ts';
 import { offerRepairs } from './repairs.ts';
 import { pickAndReview, restore, review, showDiff, trust, type ShownChanges } from './review.ts';
 
+const SCHEME = 'forge-change';
+
 /** Tells a person when tools or settings differ from what they accepted. */
 export function registerChanges(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
-  const documents = new Documents<ShownChanges>('forge-change');
+  const documents = new Documents<ShownChanges>(SCHEME);
+  registerOutlineLinks(context, SCHEME, documents);
   context.subscriptions.push(
     documents,
     folders.each((folder) => [watchChanges(folder, documents, panel)]),
@@ -36,39 +41,80 @@ export function registerChanges(context: vscode.ExtensionContext, folders: Folde
   registerCommand(context, 'forge.restoreChange', (uri) => restore(shownAt(uri), documents));
 }
 
-/** A file is announced once, however often it is saved, until it is trusted or put back. */
+/**
+ * A file is announced once, however often it is saved, until it is trusted or put back. The files of a pull arrive over
+ * some time, so a notification waits until they have stopped, and also stands for those that come soon after it.
+ */
 function watchChanges(
   folder: ServedFolder,
   documents: Documents<ShownChanges>,
   panel: Panel,
 ): vscode.Disposable {
-  let announced = new Set<string>();
+  let waiting = new Map<string, Change>();
+  let wave = { files: new Set<string>(), grewAt: 0, told: '' };
+  const unannounced = new Set<string>();
+  let timer: NodeJS.Timeout | undefined;
+  let isChecking = false;
+  let isStale = false;
 
-  async function checkForChanges(): Promise<void> {
-    const { changes } = await folder.call('review', {});
-    const fresh = changes.filter(({ file }) => !announced.has(file));
-    announced = new Set(changes.map(({ file }) => file));
-    await documents.close(
-      (shown) => shown.folder === folder && shown.changes.every(({ file }) => !announced.has(file)),
-    );
-    if (fresh.length === 0 || panel.shows(folder)) return;
-    const others = offerRepairs(folder, documents, fresh);
-    if (others.length === 0) return;
-    const quarantined = others.some(({ kind, before }) => kind === 'tool' && before !== '');
-    notify(quarantined ? 'error' : 'warning', `${folder.qualify('Forge')}: ${summaryOf(others)}`, {
-      'Show Changes': () =>
-        review(
-          folder,
-          documents,
-          others.map(({ file }) => file),
-        ),
+  function announce(): void {
+    if (isChecking) return void timer?.refresh();
+    const { files, told } = wave;
+    const fresh = [...unannounced].flatMap((file) => waiting.get(file) ?? []);
+    unannounced.clear();
+    if (panel.shows(folder) || offerRepairs(folder, documents, fresh).length === 0) return;
+    const changes = [...waiting.values()].filter((one) => files.has(one.file) && !repairLabelOf([one]));
+    const severity = severityOf(changes);
+    if (told === severity || told === 'error') return;
+    wave.told = severity;
+    notify(severity, `${folder.qualify('Forge')}: ${summaryOf(changes)}`, {
+      'Show Changes': () => review(folder, documents, [...files]),
     });
   }
 
-  return folder.onEvent(async (event) => {
+  async function checkForChanges(): Promise<void> {
+    const { changes } = await folder.call('review', {});
+    const fresh = changes.filter(({ file }) => !waiting.has(file));
+    const goesOn =
+      Date.now() - wave.grewAt < CHANGES_TOGETHER_MS &&
+      changes.some(({ file }) => waiting.has(file) && wave.files.has(file));
+    waiting = new Map(changes.map((change) => [change.file, change]));
+    if (fresh.length > 0) {
+      if (!goesOn) wave = { files: new Set(), grewAt: 0, told: '' };
+      wave.grewAt = Date.now();
+      for (const { file } of fresh) for (const set of [wave.files, unannounced]) set.add(file);
+      clearTimeout(timer);
+      timer = setTimeout(announce, CHANGES_QUIET_MS);
+    }
+    await documents.close(
+      (shown) => shown.folder === folder && shown.changes.every(({ file }) => !waiting.has(file)),
+    );
+  }
+
+  const subscription = folder.onEvent(async (event) => {
     const isWorkspaceChange = event.type === 'changed' && event.what === 'workspace';
-    if (isWorkspaceChange || event.type === 'attached' || event.type === 'alert') await checkForChanges();
+    if (!isWorkspaceChange && event.type !== 'attached') return;
+    isStale = true;
+    if (isChecking) return;
+    isChecking = true;
+    try {
+      while (isStale) {
+        isStale = false;
+        await checkForChanges();
+      }
+    } finally {
+      isChecking = false;
+    }
   });
+  return vscode.Disposable.from(subscription, { dispose: () => clearTimeout(timer) });
+}
+
+/** As grave as the alert: one tool that changes alone, or several of which one may do more than before. */
+function severityOf(changes: Change[]): 'error' | 'warning' {
+  const edited = changes.filter(({ kind, before }) => kind === 'tool' && before !== '');
+  const isGrave =
+    edited.length === 1 || edited.some(({ group }) => group === 'widened' || group === 'unreadable');
+  return isGrave ? 'error' : 'warning';
 }
 
 function summaryOf(changes: Change[]): string {

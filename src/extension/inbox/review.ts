@@ -1,14 +1,15 @@
 import { dirname, posix } from 'node:path';
 import * as vscode from 'vscode';
-import { describeExposure, describeTrusted, nameChanges, summarizeChanges } from '../../domain/changes.ts';
+import { areMany, describeExposure, describeTrusted, nameChanges, summarizeChanges } from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
-import { oneLine } from '../../domain/text.ts';
+import { outlineLines, outlineOf, type OutlineSection } from '../../domain/outline.ts';
+import { count, oneLine } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
 import { QUOTE_LENGTH } from '../limits.ts';
 import { offerMissingSecrets } from '../secrets.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import type { Documents } from '../ui/documents.ts';
-import { confirm, notify } from '../ui/notify.ts';
+import { confirm, notify, withProgress } from '../ui/notify.ts';
 import { pickOne } from '../ui/pick.ts';
 
 /** Changes as a person was shown them. Trusting accepts these, and nothing that was saved since. */
@@ -16,14 +17,22 @@ export interface ShownChanges {
   readonly folder: ServedFolder;
   readonly changes: Change[];
   readonly exposures: Exposure[];
+  /** Set where they were shown as an outline. */
+  readonly outline?: OutlineSection[];
 }
 
 async function waitingIn(folder: ServedFolder, files?: readonly string[]): Promise<ShownChanges> {
-  const { changes, exposures } = await folder.call('review', {});
-  return { folder, exposures, changes: changes.filter(({ file }) => files?.includes(file) ?? true) };
+  const wanted = files && new Set(files);
+  let { changes, exposures } = await folder.call('review', {});
+  if (areMany(changes) && changes.some(({ group }) => group === 'new')) {
+    ({ changes, exposures } = await withProgress('Comparing the new tools with their spec', (options) =>
+      folder.call('review', { compare: true }, options),
+    ));
+  }
+  return { folder, exposures, changes: changes.filter(({ file }) => wanted?.has(file) ?? true) };
 }
 
-/** Opens what is left to trust in `files` in the diff view, and asks for a decision. */
+/** Opens what is left to trust in `files`, and asks for a decision. */
 export async function review(
   folder: ServedFolder,
   documents: Documents<ShownChanges>,
@@ -32,10 +41,11 @@ export async function review(
   await offer(await waitingIn(folder, files), documents);
 }
 
-/** Like `review`, for all pending changes or for one that the user picks. */
+/** Like `review`, for all pending changes. Of a few, the user may pick one. */
 export async function pickAndReview(folder: ServedFolder, documents: Documents<ShownChanges>): Promise<void> {
   const all = await waitingIn(folder);
-  const changes = all.changes.length > 1 ? await pickChanges(all.changes) : all.changes;
+  const isChoice = all.changes.length > 1 && !areMany(all.changes);
+  const changes = isChoice ? await pickChanges(all.changes) : all.changes;
   if (changes) await offer({ ...all, changes }, documents);
 }
 
@@ -52,7 +62,7 @@ export async function showDiff(
     throw new ForgeError('conflict', 'The files have just changed again.', {
       fix: 'Show the changes once more.',
     });
-  if (changes.length > 0) await openDiff({ ...all, changes }, documents);
+  if (changes.length > 0) await open({ ...all, changes }, documents);
   return true;
 }
 
@@ -60,7 +70,7 @@ async function offer(reviewed: ShownChanges, documents: Documents<ShownChanges>)
   const { changes } = reviewed;
   const [first] = changes;
   if (!first) return notify('info', 'Nothing there waits for your trust.');
-  await openDiff(reviewed, documents);
+  await open(reviewed, documents);
   const summary = changes.length > 1 ? summarizeChanges(changes) : `${first.name}: ${describeChange(first)}`;
   notify('warning', oneLine(summary, 2 * QUOTE_LENGTH), {
     ...(changes.some(canTrust) && { Trust: () => trust(reviewed, documents) }),
@@ -106,11 +116,21 @@ export function describeChange({ problem, summary, caution }: Change): string {
   return problem ?? [summary, caution].filter(Boolean).join(' ');
 }
 
-function pickChanges(changes: Change[]): Promise<Change[] | undefined> {
+export function pickChanges(changes: Change[]): Promise<Change[] | undefined> {
   return pickOne({ title: 'Review which change?' }, [
     { value: changes, label: `All ${changes.length} changes`, icon: 'diff-multiple' },
     ...changes.map((one) => ({ value: [one], label: one.name, description: describeChange(one) })),
   ]);
+}
+
+/** Many changes open as an outline, which stays open beside the diffs that it leads to. */
+async function open(reviewed: ShownChanges, documents: Documents<ShownChanges>): Promise<void> {
+  const { changes, exposures } = reviewed;
+  if (!areMany(changes)) return openDiff(reviewed, documents);
+  const outline = outlineOf(changes, exposures);
+  const name = `Review of ${count(changes.length, 'change')}`;
+  const uri = await documents.add(name, outlineLines(outline).join('\n'), { ...reviewed, outline });
+  await vscode.window.showTextDocument(uri, { preview: false });
 }
 
 /** Several files make one diff. The editor's view for many fails on hundreds, and no extension can close it. */

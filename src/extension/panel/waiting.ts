@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { reviewsIn } from '../../domain/changes.ts';
 import type { ForgeEvent } from '../../domain/events.ts';
 import { ServedFolder } from '../served-folder.ts';
 import type { Source } from '../source.ts';
@@ -60,7 +61,7 @@ class ServerCount {
   private async readChanges(): Promise<void> {
     const turn = ++this.reviews;
     const { changes } = await this.source.call('review', {});
-    if (turn === this.reviews) this.changes = changes.length;
+    if (turn === this.reviews) this.changes = reviewsIn(changes);
   }
 }
 

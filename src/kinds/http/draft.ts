@@ -1,7 +1,7 @@
 import { actionOf } from '../../domain/action.ts';
 import type { ApiConfig } from '../../domain/config.ts';
 import { errorDiagnosticOf, ForgeError, type Diagnostic } from '../../domain/errors.ts';
-import type { JsonObject } from '../../domain/json.ts';
+import { isSame, type JsonObject } from '../../domain/json.ts';
 import { mayReturnSecret, type Route } from '../../domain/operation.ts';
 import { effectOfMethod, riskOfEffect } from '../../domain/risk.ts';
 import { oneLine } from '../../domain/text.ts';
@@ -230,4 +230,21 @@ export function withDraftedPaging(tool: Tool, draft: Draft | undefined): Tool | 
   const paging = draft?.tool.mcpRouting.paging;
   if (!paging || !isHttpTool(tool) || tool.mcpRouting.paging !== undefined) return undefined;
   return canPageBy(tool, paging) ? { ...tool, mcpRouting: { ...tool.mcpRouting, paging } } : undefined;
+}
+
+/** The keys in which a tool differs from its draft, apart from the name. A draft of an earlier edition counts too. */
+export function differencesFromDraft(tool: Tool, draft: Draft): string[] {
+  const differences = (drafted: Tool): string[] => {
+    const [mine, theirs]: Record<string, unknown>[] = [tool, { ...drafted, name: tool.name }];
+    return Object.keys({ ...mine, ...theirs }).filter((key) => !isSame(mine?.[key], theirs?.[key]));
+  };
+  const latest = differences(draft.tool);
+  const first = latest.length > 0 ? draft.firstEdition?.()?.tool : undefined;
+  if (!first) return latest;
+  // The first edition's drafts were written before there were these two.
+  const { paging: _paging, replyHeaders: _headers, ...mcpRouting } = first.mcpRouting;
+  return [differences(first), differences({ ...first, mcpRouting })].reduce(
+    (fewest, one) => (one.length < fewest.length ? one : fewest),
+    latest,
+  );
 }

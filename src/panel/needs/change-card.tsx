@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import * as z from 'zod';
 import { describeExposure, describeTrusted, repairLabelOf, summarizeChanges } from '../../domain/changes.ts';
+import { outlineOf } from '../../domain/outline.ts';
 import { count, oneLine, revealHidden } from '../../domain/text.ts';
 import type { Change, Exposure } from '../../domain/trust.ts';
 import { useAsyncAction, useEditor, usePanel, useRemembered } from '../context.ts';
@@ -22,6 +23,23 @@ function stateOf({ kind, before, isReturning }: Change): string {
   if (kind === 'lock') return 'Needs a repair';
   if (before === '') return 'Not trusted';
   return kind === 'tool' ? 'Quarantined' : 'Changed';
+}
+
+/** The headings of the outline that Show Changes opens. Only there are new tools compared with their spec. */
+function Parts({ changes }: Pick<Props, 'changes'>): VNode {
+  const parts = outlineOf(changes, []).filter(
+    ({ isWarning, changes: [first] }) => isWarning || (first?.group !== 'new' && first?.kind !== 'config'),
+  );
+  return (
+    <ul class="plain" aria-label="Kinds of change">
+      {parts.map(({ title, isWarning }) => (
+        <li key={title} class="line">
+          <Icon name={isWarning ? 'warning' : 'diff'} tone={isWarning ? 'warning' : undefined} />
+          <span>{title}</span>
+        </li>
+      ))}
+    </ul>
+  );
 }
 
 export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
@@ -81,6 +99,7 @@ export function ChangeCard({ changes, exposures, isSteady }: Props): VNode {
           ))}
         </ul>
       )}
+      {!only && <Parts changes={changes} />}
       <div class="buttons">
         {trustable.length === 0 && only && <OpenFile at={only} kind="primary" />}
         {trustable.length > 0 && editor && (

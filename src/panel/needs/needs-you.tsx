@@ -2,10 +2,11 @@ import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import * as z from 'zod';
 import { stepsOf } from '../../domain/approval.ts';
+import { areMany } from '../../domain/changes.ts';
 import { count } from '../../domain/text.ts';
 import { SignInCard } from '../accounts.tsx';
 import { usePanel, useRemembered, useWatched } from '../context.ts';
-import { MAX_APPROVAL_CARDS, MAX_CHANGE_CARDS } from '../limits.ts';
+import { MAX_APPROVAL_CARDS } from '../limits.ts';
 import { Button, Icon } from '../ui/controls.tsx';
 import { Section } from '../ui/section.tsx';
 import { ApprovalCard } from './approval-card.tsx';
@@ -31,7 +32,7 @@ export function NeedsYou({ hidesWhenEmpty }: { hidesWhenEmpty?: boolean }): VNod
 
   const shownApprovals = approvals.filter(({ id }, index) => index < MAX_APPROVAL_CARDS || id === chosen);
   const question = questions.find(({ id }) => id === chosen) ?? questions[0];
-  const groups = changes.length > MAX_CHANGE_CARDS ? [changes] : changes.map((change) => [change]);
+  const groups = areMany(changes) ? [changes] : changes.map((change) => [change]);
   const cards: Card[] = [
     ...shownApprovals.map((approval) => ({
       id: approval.id,
@@ -58,7 +59,7 @@ export function NeedsYou({ hidesWhenEmpty }: { hidesWhenEmpty?: boolean }): VNod
     })),
   ];
 
-  const waiting = approvals.length + questions.length + signIns.length + changes.length;
+  const waiting = approvals.length + questions.length + signIns.length + groups.length;
   const waitedBefore = useRef(waiting);
   useLayoutEffect(() => {
     if (waiting > waitedBefore.current) memory.slot('needs.open').set(true);
