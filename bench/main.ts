@@ -11,6 +11,7 @@ const ROWS: Record<string, () => Promise<{ measure(): Promise<Figure[]> }>> = {
   undo: () => import('./rows/undo.ts'),
   validation: () => import('./rows/validation.ts'),
   catalogue: () => import('./rows/catalogue.ts'),
+  checkout: () => import('./rows/checkout.ts'),
   log: () => import('./rows/log.ts'),
   sidebar: () => import('./rows/sidebar.ts'),
   extension: () => import('./rows/extension.ts'),

@@ -1,11 +1,12 @@
 // npm run build && npx mocha scripts/screenshots.ts
-// Pictures the example shop in real VS Code, into docs/images/. It runs under mocha, as the editor's harness does.
+// Pictures the example shop and Gitea in real VS Code, into docs/images/. It runs under mocha, as the editor's harness does.
 import { join } from 'node:path';
 import { setTheme, THEMES } from '../test/editor/harness/themes.ts';
 import { openWindow, serverOf, type EditorWindow } from '../test/editor/harness/window.ts';
 import { exampleShop, keepBusy } from '../test/support/example-shop.ts';
+import { startGitea } from '../test/support/gitea.ts';
 import { panelIn } from '../test/support/panel.ts';
-import { PROJECT_ROOT } from '../test/support/workspace.ts';
+import { PROJECT_ROOT, scratchWorkspace } from '../test/support/workspace.ts';
 
 const SIDEBAR_END = 400;
 const [LIGHT, , DARK] = THEMES;
@@ -165,5 +166,32 @@ describe('the pictures of the README', () => {
     await panel.button('Undo…').click();
     await panel.button('Undo 1 Write').click({ trial: true });
     await picture('undo');
+  });
+
+  it("include a clone's review of Gitea @long", async function () {
+    const gitea = await startGitea(this);
+    const origin = scratchWorkspace({ 'forge.config.json': { api: gitea.api } }, gitea.env);
+    await origin.run('draft', '--all');
+    origin.edit(
+      'forge/tools/issue_create_issue.json',
+      (tool) => (tool.description += ' Search for a duplicate first.'),
+    );
+    origin.edit('forge/tools/repo_delete.json', (tool) => (tool.risk = 'CRITICAL'));
+    origin.edit('forge/tools/repo_search.json', (tool) => (tool.response = { select: 'data[].full_name' }));
+    await origin.run('promote', '--all');
+    const clone = scratchWorkspace(
+      Object.fromEntries(origin.files().map((file) => [file, origin.read(file)])),
+    );
+
+    const window = await openWindow(this, clone, { viewport: { width: 1280, height: 760 } });
+    const panel = panelIn(await window.view('forge.panel'));
+    await widenSidebar(window);
+    await setTheme(window, panel, DARK);
+    await window.tidy();
+    await panel.button('Show Changes').click();
+    await window.page.locator('.codelens-decoration').getByText('Show 3 Diffs').waitFor();
+    await window.command('notifications.clearAll');
+    await window.page.mouse.move(900, 10);
+    await window.page.screenshot({ path: join(PROJECT_ROOT, 'docs/images/review.png') });
   });
 });

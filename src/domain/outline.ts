@@ -46,13 +46,7 @@ export function leadOf(changes: readonly Change[], exposures: readonly Exposure[
     return {
       title,
       changes: [],
-      lines: columns(
-        some.map((one) => [
-          one.profile === undefined ? one.api : `${one.api}, in the profile ${one.profile}`,
-          one.origin,
-          whatItGets(one),
-        ]),
-      ),
+      lines: columns(some.map((one) => [one.api, one.origin, whatItGets(one)])),
     };
   };
   const refused = changes.filter(({ problem }) => problem !== undefined);

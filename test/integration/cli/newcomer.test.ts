@@ -108,10 +108,7 @@ describe("a newcomer's walk with a real Gitea @long", function () {
     assert.ok(!bob.exists('.env'));
     assert.match(await bob.run('tools'), /forge-mcp trust\n$/);
     await bob.shell.runAtTerminal('forge-mcp trust', [
-      [
-        /In short\s+settings .*\s+create_current_user_repo .*MEDIUM[^]*gets FORGE_GITEA_TOKEN[^]*Accept \d+/,
-        'y',
-      ],
+      [/gets FORGE_GITEA_TOKEN[^]*exactly as drafted[^]*MEDIUM[^]*Accept \d+/, 'y'],
     ]);
     bob.write('.env', `FORGE_GITEA_TOKEN=${gitea.token}\n`);
     assert.equal(
