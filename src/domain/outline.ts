@@ -83,7 +83,10 @@ export function listsOf(changes: readonly Change[]): OutlineSection[] {
     },
     ...tools,
     listed('Skills', skills, ({ summary, edits = [] }) => [summary, ...edits]),
-    { ...listed('', locks, ({ summary, after }) => [summary, ...after.split('\n').filter(Boolean)]), title: 'The lock file' },
+    {
+      ...listed('', locks, ({ summary, after }) => [summary, ...after.split('\n').filter(Boolean)]),
+      title: 'The lock file',
+    },
   ].filter((section) => section.changes.length > 0);
 }
 

@@ -1,6 +1,12 @@
 import { dirname, posix } from 'node:path';
 import * as vscode from 'vscode';
-import { areMany, describeExposure, describeTrusted, nameChanges, summarizeChanges } from '../../domain/changes.ts';
+import {
+  areMany,
+  describeExposure,
+  describeTrusted,
+  nameChanges,
+  summarizeChanges,
+} from '../../domain/changes.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { outlineLines, outlineOf, type OutlineSection } from '../../domain/outline.ts';
 import { count, oneLine } from '../../domain/text.ts';
