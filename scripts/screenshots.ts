@@ -3,6 +3,7 @@
 import { join } from 'node:path';
 import { setTheme, THEMES } from '../test/editor/harness/themes.ts';
 import { openWindow, serverOf, type EditorWindow } from '../test/editor/harness/window.ts';
+import { cloneOf } from '../test/support/clone.ts';
 import { exampleShop, keepBusy } from '../test/support/example-shop.ts';
 import { startGitea } from '../test/support/gitea.ts';
 import { panelIn } from '../test/support/panel.ts';
@@ -179,9 +180,7 @@ describe('the pictures of the README', () => {
     origin.edit('forge/tools/repo_delete.json', (tool) => (tool.risk = 'CRITICAL'));
     origin.edit('forge/tools/repo_search.json', (tool) => (tool.response = { select: 'data[].full_name' }));
     await origin.run('promote', '--all');
-    const clone = scratchWorkspace(
-      Object.fromEntries(origin.files().map((file) => [file, origin.read(file)])),
-    );
+    const clone = cloneOf(origin);
 
     const window = await openWindow(this, clone, { viewport: { width: 1280, height: 760 } });
     const panel = panelIn(await window.view('forge.panel'));

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { openApi, recordingApi } from '../support/api.ts';
+import { cloneOf } from '../support/clone.ts';
 import { panelIn } from '../support/panel.ts';
 import { until } from '../support/wait.ts';
 import { scratchWorkspace, type Workspace } from '../support/workspace.ts';
@@ -26,7 +27,7 @@ describe('a review of many changes in the editor', () => {
     await origin.run('draft', '--all');
     origin.edit(fileOf('get_a'), (tool) => (tool.description = 'Fetches it, as a teammate says.'));
     await origin.run('promote', '--all');
-    clone = scratchWorkspace(Object.fromEntries(origin.files().map((file) => [file, origin.read(file)])));
+    clone = cloneOf(origin);
     window = await openWindow(this, clone);
   });
 
@@ -70,9 +71,7 @@ describe('a review of many changes in the editor', () => {
   });
 
   it('gives one problem and one card for settings that cannot be read', async () => {
-    const broken = scratchWorkspace(
-      Object.fromEntries(clone.files().map((file) => [file, clone.read(file)])),
-    );
+    const broken = cloneOf(clone);
     broken.write('forge.config.json', '{ "api": { "spec": "api.json", "baseUrl": "no address" } }');
     await window.open(broken);
     const panel = panelIn(await window.view('forge.panel'));

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { openApi, recordingApi } from '../../support/api.ts';
+import { cloneOf } from '../../support/clone.ts';
 import { until } from '../../support/wait.ts';
 import { scratchWorkspace, type Workspace } from '../../support/workspace.ts';
 
@@ -13,10 +14,6 @@ const SPEC = openApi({
   '/runner-token': { get: operation('get_runner') },
 });
 const SCRIPT = 'export default async (args, { tools }) => tools.a();\n';
-
-function cloneOf(origin: Workspace) {
-  return scratchWorkspace(Object.fromEntries(origin.files().map((file) => [file, origin.read(file)])));
-}
 
 describe('a review of many tools', () => {
   let origin: Workspace;
