@@ -14,6 +14,7 @@ import { doctorHandlers } from './doctor/doctor.ts';
 import type { ControlRequest, Handler } from './handler.ts';
 import { inboxHandlers } from './inbox.ts';
 import { keyHandlers } from './keys.ts';
+import { movedHandlers } from './moved.ts';
 import { profileHandlers } from './profiles.ts';
 import { builtinHandlers, serverHandlers } from './server.ts';
 import { signInHandlers } from './sign-in.ts';
@@ -32,6 +33,7 @@ const servingHandlers = {
   ...inboxHandlers,
   ...undoHandlers,
   ...keyHandlers,
+  ...movedHandlers,
   ...signInHandlers,
   ...profileHandlers,
 };

@@ -7,6 +7,7 @@ import { listedTools } from '../mcp/providers/served.ts';
 import type { Snapshot } from '../registry/registry.ts';
 import { retirementNotices } from '../registry/retirement.ts';
 import { acceptConfig } from '../trust/accept.ts';
+import { movedNotices } from '../trust/earlier-state.ts';
 import { secretNamesOf } from '../trust/exposure.ts';
 import { isSameConfig } from '../trust/review.ts';
 import { editConfig, readConfig } from '../workspace/config.ts';
@@ -41,6 +42,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
           ...warnings,
           ...snapshot.files.diagnostics,
           ...retirementNotices(snapshot.entries.values()),
+          ...(await movedNotices(forge)),
         ],
         heldBy: forge.clients.hasEditor ? 'editor' : forge.clients.isHeld ? 'bridge' : undefined,
       };

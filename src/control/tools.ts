@@ -12,6 +12,7 @@ import { summaryOf, unknownTool, type ToolEntry } from '../registry/entry.ts';
 import { evidenceStateOf } from '../registry/evidence.ts';
 import type { Registry } from '../registry/registry.ts';
 import { retirementNotices } from '../registry/retirement.ts';
+import { movedNotices } from '../trust/earlier-state.ts';
 import { exposuresOf } from '../trust/exposure.ts';
 import { planPromotion, promote, refusing, revisedTools, type PlannedPromotion } from '../trust/promote.ts';
 import { retire } from '../trust/retire.ts';
@@ -87,7 +88,11 @@ export const toolHandlers: Handlers<
       }));
       return {
         tools,
-        diagnostics: [...snapshot.files.diagnostics, ...retirementNotices(snapshot.entries.values())],
+        diagnostics: [
+          ...snapshot.files.diagnostics,
+          ...retirementNotices(snapshot.entries.values()),
+          ...(await movedNotices(forge)),
+        ],
       };
     },
   },

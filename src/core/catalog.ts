@@ -93,8 +93,10 @@ export class Catalog implements ToolSource {
       .map(({ name }) => name);
   }
 
-  whyRetired(name: string, caller: Caller): string | undefined {
-    const { accepted, files } = this.registry.current;
+  whyNotServed(name: string, caller: Caller): string | undefined {
+    const { accepted, files, isConfigAccepted } = this.registry.current;
+    if (!isConfigAccepted && files.lock.get(name)?.state === 'promoted')
+      return 'This workspace is not trusted yet, as after it was cloned or its folder was moved.';
     const [definition] = historyOf(accepted.get(name));
     if (!definition || !mayUse(caller, this.served({ definition }))) return undefined;
     return whyRetired(accepted.get(name), files.lock.get(name));

@@ -5,6 +5,7 @@ import type { Logger } from '../domain/logger.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { loadKeys } from '../workspace/keys.ts';
 import { openLog } from '../workspace/log.ts';
+import { rememberRoot } from '../workspace/moved.ts';
 import { createSecrets } from '../workspace/secrets.ts';
 import { stateFolder } from '../workspace/state.ts';
 import { Clients } from './clients.ts';
@@ -46,6 +47,7 @@ export function createHost(
 ): Host {
   const stateDir = stateFolder(root, env);
   const databaseUrl = databaseUrlOf(env);
+  rememberRoot(stateDir, root);
   const isOneShot = life === 'one-shot';
   const clients = new Clients();
   const editorValues = new EditorValues(clients, life === 'spawned');

@@ -7,6 +7,7 @@ import { Folders } from './folders.ts';
 import { registerApprovals } from './inbox/approvals.ts';
 import { registerChanges } from './inbox/changes.ts';
 import { confirmations } from './inbox/confirm.ts';
+import { registerMovedFolders } from './inbox/moved.ts';
 import { registerQuestions } from './inbox/questions.ts';
 import { registerMcpServers } from './mcp-servers.ts';
 import { modelServices } from './models/rpc.ts';
@@ -46,6 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
   registerApprovals(context, [folders, team], panel);
   registerQuestions(context, [folders, team], panel);
   registerChanges(context, folders, panel);
+  registerMovedFolders(context, folders);
   registerParticipant(context, folders);
   registerStatusBar(context, folders, panel);
   registerProfiles(context, folders);

@@ -88,6 +88,25 @@ export async function storeSecret(
   await folder.announceNewValues();
 }
 
+/** Hands a moved folder the secrets of its earlier path. Its own values win, and a folder that is there again keeps its own. */
+export async function moveSecrets(
+  context: vscode.ExtensionContext,
+  folder: ServedFolder,
+  from: string,
+): Promise<void> {
+  if (existsSync(from)) return;
+  const uri = folder.workspace.uri.with({ path: vscode.Uri.file(from).path });
+  const prefix = `${machineOf(context)} ${uri.toString()} `;
+  const keys = (await context.secrets.keys()).filter((key) => key.startsWith(prefix));
+  for (const key of keys) {
+    const own = storageKey(context, folder, key.slice(prefix.length));
+    const value = (await context.secrets.get(own)) ?? (await context.secrets.get(key));
+    if (value !== undefined) await context.secrets.store(own, value);
+    await context.secrets.delete(key);
+  }
+  if (keys.length > 0) await folder.announceNewValues();
+}
+
 /** Returns a function that restores these secrets to their current values. */
 export async function rememberSecrets(
   context: vscode.ExtensionContext,

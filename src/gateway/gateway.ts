@@ -116,7 +116,7 @@ export class Gateway {
     try {
       await this.admit({ name: 'the tool' }, caller);
       const { tools } = this.deps;
-      return unknownTool(name, known ?? tools.namesFor(caller), tools.whyRetired?.(name, caller));
+      return unknownTool(name, known ?? tools.namesFor(caller), tools.whyNotServed?.(name, caller));
     } catch (error) {
       return unrouted(failureOf(error));
     }

@@ -104,9 +104,9 @@ export function unrouted(execution: Execution): ToolResult {
   return resultOf(execution, { riskLevel: 'CRITICAL', approvalRequired: false, executionTime: 0 });
 }
 
-export function unknownTool(name: string, known: readonly string[], whyRetired?: string): ToolResult {
-  const next = whyRetired
-    ? ` ${whyRetired} Only a person can bring it back, so tell the user if you need it.`
+export function unknownTool(name: string, known: readonly string[], reason?: string): ToolResult {
+  const next = reason
+    ? ` ${reason} Only a person can change that, so tell the user if you need it.`
     : didYouMean(name, known) || ' Use one of the listed tools.';
   return unrouted(
     failure('unknown_tool', `No tool named "${oneLine(name, SHOWN_NAME_LENGTH)}" is served.${next}`),

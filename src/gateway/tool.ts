@@ -262,8 +262,8 @@ export interface ToolSource {
   find(name: string, scope?: string): Promise<GatewayTool | undefined>;
   /** The names that an unknown one may have been meant as. */
   namesFor(caller: Caller): string[];
-  /** Why a tool that this caller once could use is not served, if it is retired. */
-  whyRetired?(name: string, caller: Caller): string | undefined;
+  /** Why a tool of this name is not served, where only a person can change that. */
+  whyNotServed?(name: string, caller: Caller): string | undefined;
   /** The promoted tools whose `resource` has this path. */
   onPath?(path: string): readonly GatewayTool[];
 }

@@ -24,3 +24,11 @@ export async function openStore({
   const { openEmbeddedStore } = await import('./embedded/store.ts');
   return openEmbeddedStore(join(stateDir, 'store'), logger);
 }
+
+/** The records of another state folder's embedded store, each as JSON. */
+export async function peekStore(
+  stateDir: string,
+): Promise<{ collection: string; id: string; value: string }[]> {
+  const { peekRecords } = await import('./embedded/store.ts');
+  return peekRecords(join(stateDir, 'store'));
+}

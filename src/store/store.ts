@@ -92,6 +92,11 @@ export interface Store {
   dump(): AsyncIterable<StoredItem>;
   /** Fills an empty store, with all of the items or none. */
   restore(items: AsyncIterable<StoredItem>): Promise<void>;
+  /**
+   * Adds another store's items to an embedded store, whose own records win. The calls come first, and all else in
+   * one step with `audit`, so it can be repeated after a crash.
+   */
+  absorb?(items: AsyncIterable<StoredItem>, audit: AuditEntry): Promise<void>;
 
   /** Resolves if the store is writable, after all earlier broadcasts from other instances have been received. */
   ping(): Promise<void>;

@@ -7,6 +7,8 @@ import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import { didYouMean, oneLine } from '../../domain/text.ts';
 import { parseArguments } from '../../json/exact.ts';
 import { decodeText } from '../../workspace/text.ts';
+import { CONFIG_FILE, LOCK_FILE } from '../../workspace/layout.ts';
+import { describeDiagnostics } from '../output/diagnostics.ts';
 import { defineCommand } from '../command.ts';
 import { ApprovalPrompter, type PromptedItem } from '../inbox/prompter.ts';
 import { LONGEST_MESSAGE } from '../limits.ts';
@@ -64,8 +66,10 @@ export const call = defineCommand<{ dryRun?: boolean }>({
 
 /** The result is worded for a model, which is never told how to grant anything. */
 async function whyUnserved(session: ControlSession, name: string): Promise<string[]> {
-  const { tools } = await session.call('tools', {});
+  const { tools, diagnostics } = await session.call('tools', {});
   const tool = tools.find((one) => one.name === name);
+  const causes = [tool?.file, CONFIG_FILE, LOCK_FILE];
+  tell(describeDiagnostics(diagnostics.filter(({ file }) => file && causes.includes(file))));
   if (!tool) {
     const guess = didYouMean(
       name,

@@ -9,8 +9,9 @@ import { warning } from '../output/diagnostics.ts';
 import { done, next } from '../output/layout.ts';
 import { print, tell } from '../output/streams.ts';
 import { canPrompt, confirm } from '../prompts.ts';
+import { offerEarlierState } from './take-over.ts';
 
-export const trust = defineCommand<{ yes?: boolean; diff?: boolean }>({
+export const trust = defineCommand<{ from?: string; fresh?: boolean; yes?: boolean; diff?: boolean }>({
   name: 'trust',
   summary: 'Review changed settings and tools, and accept them',
   details:
@@ -19,9 +20,14 @@ export const trust = defineCommand<{ yes?: boolean; diff?: boolean }>({
   options: [
     new Option('-y, --yes', 'accept without asking'),
     new Option('--diff', 'show the whole diff of every change'),
+    new Option('--from <path>', 'take over the state that the workspace had at this earlier path'),
+    new Option('--fresh', 'do not offer the earlier state of a moved folder').conflicts('from'),
   ],
   examples: ['trust', 'trust get_order --yes'],
-  async run({ session, words, options: { yes = false, diff = false, json } }) {
+  async run({ session, words, options }) {
+    const { yes = false, diff = false, json } = options;
+    if (options.from !== undefined || (!options.fresh && words.length === 0))
+      await offerEarlierState(session, options);
     const review = await session.call('review', { compare: true });
     const changes =
       words.length > 0 ? words.flatMap((name) => changesNamed(name, review.changes)) : review.changes;

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import * as z from 'zod';
+import { messageOf } from '../../domain/errors.ts';
 import { canonicalJson } from '../../domain/json.ts';
 import { LONGEST_WORKSPACE_LABEL } from '../limits.ts';
 import { removeAgentFiles, writeAgentFiles, type AgentFiles } from './agent-files.ts';
@@ -30,6 +31,8 @@ interface RegisterOptions extends Target {
   readonly by: Registration['by'];
   /** Registers the workshop, as an entry of its own. */
   readonly workshop?: boolean;
+  /** The workspace's earlier path. An entry for it is kept, and pointed here. */
+  readonly movedFrom?: string;
 }
 
 /** One of a client's files, as it was read. */
@@ -73,7 +76,9 @@ export async function registerClient(
     const [first, ...others] = filesOf(client, env, platform);
     const preferred = open(first);
     const configs = [preferred, ...(mergesFiles ? others.map(open) : [])];
-    const old = configs.flatMap((one) => ownEntries(one, root)).find((one) => one.workshop === workshop);
+    const old = [root, options.movedFrom ?? root]
+      .flatMap((path) => configs.flatMap((one) => ownEntries(one, path)))
+      .find((one) => one.workshop === workshop);
     const config = old?.config ?? preferred;
     const name =
       old?.name ?? freeName(root, workshop, new Set(configs.flatMap((one) => [...one.entries.keys()])));
@@ -112,6 +117,29 @@ export async function unregisterClient(target: Target): Promise<{ file: string; 
     ledger.registrations = ledger.registrations.filter((one) => !isTarget(one));
     return removed;
   });
+}
+
+/** Points the entries for a workspace's earlier path at `root`. Gives a line for each client that it could not update. */
+export async function moveRegistrations(
+  movedFrom: string,
+  options: Pick<RegisterOptions, 'root' | 'cliScript' | 'env'>,
+): Promise<string[]> {
+  // Through a link at the earlier path, the entries still work.
+  if (existsSync(movedFrom)) return [];
+  const failures: string[] = [];
+  for (const { client, file, by } of listRegistrations(options.env).filter(
+    ({ root }) => root === movedFrom,
+  )) {
+    try {
+      const open = await configOpener(CLIENTS[client]);
+      for (const { workshop } of ownEntries(open(file), movedFrom))
+        await registerClient({ ...options, client, by, workshop, movedFrom });
+      await unregisterClient({ client, root: movedFrom, env: options.env });
+    } catch (error) {
+      failures.push(`${CLIENTS[client].label} still names ${movedFrom}. ${messageOf(error)}`);
+    }
+  }
+  return failures;
 }
 
 /** Every workspace that is registered with a client, for this user. */

@@ -1,4 +1,5 @@
 import type { doctorOperations } from '../../domain/control/doctor.ts';
+import { movedNotices } from '../../trust/earlier-state.ts';
 import type { Handlers } from '../handler.ts';
 import { requireOwnMachine } from '../server.ts';
 
@@ -19,9 +20,13 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
         checkPort(snapshot, forge),
         checkStore(forge),
       ]);
+      const moved = (await movedNotices(forge)).map(
+        ({ message, fix }) => ({ subject: 'trust', status: 'warning', message, fix }) as const,
+      );
       const read = [
         checkConfig(snapshot),
         checkProfile(snapshot),
+        moved,
         await checkTrust(snapshot, forge),
         secrets,
         checkEnvFile(forge),

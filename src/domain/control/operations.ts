@@ -4,6 +4,7 @@ import { apiOperations } from './apis.ts';
 import { doctorOperations } from './doctor.ts';
 import { inboxOperations } from './inbox.ts';
 import { keyOperations } from './keys.ts';
+import { movedOperations } from './moved.ts';
 import { profileOperations } from './profiles.ts';
 import { builtinOperations, serverOperations } from './server.ts';
 import { signInOperations } from './sign-in.ts';
@@ -22,6 +23,7 @@ export const operations = {
   ...inboxOperations,
   ...undoOperations,
   ...keyOperations,
+  ...movedOperations,
   ...signInOperations,
   ...profileOperations,
   ...workshopOperations,

@@ -4,12 +4,12 @@ import type { Logger } from '../../domain/logger.ts';
 import { Listeners, Queues, Warnings } from '../background.ts';
 import { builtInCollections, Codec, oncePerName } from '../collections.ts';
 import type { Store } from '../store.ts';
-import { AUDIT, TURNS } from '../tables.ts';
+import { AUDIT, RECORDS, TURNS } from '../tables.ts';
 import { EmbeddedCollection } from './collection.ts';
 import { loadSqlite } from './database.ts';
 import { Engine } from './engine.ts';
 import { recover } from './recover.ts';
-import { dump, recoverImport, restore } from './transfer.ts';
+import { absorb, dump, recoverImport, restore } from './transfer.ts';
 
 export async function openEmbeddedStore(folder: string, logger: Logger): Promise<Store> {
   const warnings = new Warnings(logger);
@@ -42,6 +42,9 @@ export async function openEmbeddedStore(folder: string, logger: Logger): Promise
     async restore(items) {
       for (const name of await restore(engine, items, warnings)) listeners.tell(name, undefined);
     },
+    async absorb(items, audit) {
+      for (const name of await absorb(engine, items, audit)) listeners.tell(name, undefined);
+    },
     ping: async () => engine.disk.check(),
     exclusive: (name, work) => queues.run(name, work),
     warnings: () => warnings.list(),
@@ -59,5 +62,17 @@ async function startEngine(folder: string, warnings: Warnings): Promise<Engine> 
     throw new ForgeError('unavailable', `The store cannot be opened (${messageOf(error)}).`, {
       fix: `Check that ${folder} is a folder whose files you may read.`,
     });
+  }
+}
+
+/** The records in a store's files. It changes none of them, and so needs no lock. */
+export async function peekRecords(
+  folder: string,
+): Promise<{ collection: string; id: string; value: string }[]> {
+  const { database } = recover(folder, await loadSqlite());
+  try {
+    return database.select(RECORDS, 'ORDER BY position');
+  } finally {
+    database.close();
   }
 }

@@ -1,6 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import type { CallRow } from '../../domain/call.ts';
 import { ForgeError, systemCodeOf } from '../../domain/errors.ts';
+import type { AuditEntry } from '../../domain/trust.ts';
 import { moveFile, syncFolder } from '../../workspace/atomic.ts';
 import type { Warnings } from '../background.ts';
 import { notEmptyError } from '../errors.ts';
@@ -12,6 +14,8 @@ import type { JournalChange } from './changes.ts';
 import { unwritableError } from './disk.ts';
 import type { Engine } from './engine.ts';
 import { makeFolder } from './files.ts';
+
+const CALLS_AT_ONCE = 500;
 
 export async function* dump({ database, calls }: Engine): AsyncGenerator<StoredItem> {
   for (const { collection, id, value } of database.select(RECORDS, 'ORDER BY position')) {
@@ -44,6 +48,44 @@ export async function restore(
     const isSystemError = !(error instanceof ForgeError) && systemCodeOf(error) !== undefined;
     throw isSystemError ? unwritableError(dirname(staged.folder), error) : error;
   }
+}
+
+/** Returns the collections that gained a record. */
+export async function absorb(
+  engine: Engine,
+  items: AsyncIterable<StoredItem>,
+  decision: AuditEntry,
+): Promise<Set<string>> {
+  const keyOf = (row: CallRow): string => `${row.called_at} ${row.tool_name} ${row.latency_ms}`;
+  // Several calls can share a key, so each one that is here stands for one that an earlier attempt brought.
+  const known = new Map<string, number>();
+  for (const row of engine.calls.all()) known.set(keyOf(row), (known.get(keyOf(row)) ?? 0) + 1);
+  const others: StoredItem[] = [];
+  const batch: CallRow[] = [];
+  const flush = () => Promise.all(batch.splice(0).map((row) => engine.calls.append(row)));
+  for await (const item of items) {
+    if (item.kind !== 'call') {
+      others.push(item);
+      continue;
+    }
+    const copies = known.get(keyOf(item.row)) ?? 0;
+    if (copies > 0) known.set(keyOf(item.row), copies - 1);
+    else if (batch.push(asUnknownIfRunning(item.row)) >= CALLS_AT_ONCE) await flush();
+  }
+  await flush();
+
+  const own = new Set(engine.database.select(RECORDS, '').map(({ collection, id }) => `${collection} ${id}`));
+  const rows = others.flatMap((item) =>
+    item.kind === 'record' && !own.has(`${item.collection} ${item.id}`)
+      ? [{ collection: item.collection, id: item.id, value: JSON.stringify(item.value) }]
+      : [],
+  );
+  engine.commit(
+    { op: 'put', rows },
+    { op: 'addTurns', rows: others.flatMap((item) => (item.kind === 'turn' ? [item.row] : [])) },
+    { op: 'audit', rows: [...others.flatMap((item) => (item.kind === 'audit' ? [item.row] : [])), decision] },
+  );
+  return new Set(rows.map(({ collection }) => collection));
 }
 
 /** Ends an import that was killed. The store was empty, so if it has rows now, the import was committed. */

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { get } from 'node:https';
 import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { load } from 'js-yaml';
 import { parse } from 'jsonc-parser';
 import { startShop } from '../../../examples/shop/server.mjs';
 import { textOf } from '../../../src/domain/call.ts';
@@ -83,6 +84,41 @@ const GUIDES: Record<string, (page: string, context: Mocha.Context) => Promise<v
     space.remove('forge/tests');
     await follow(page, shellIn(space).run);
     assert.equal(space.readJson('forge/tests/get_order.json').tests[0].expect.result.id, 1004);
+  },
+
+  async 'docs/git.md'(page) {
+    const space = await exampleShop();
+    const lock = space.read('forge.lock.json');
+    const old = join(space.home, 'old');
+    const shell = shellIn(space, { '~/old/shop': old });
+    await follow(page, shell.run, [
+      [
+        / trust$/,
+        async (line) => {
+          space.write('forge.lock.json', `<<<<<<< HEAD\n${lock}=======\n{ "tools": {} }\n>>>>>>> other\n`);
+          await agreeing(shell)(line);
+          assert.equal(space.read('forge.lock.json'), lock);
+        },
+      ],
+      [
+        / get_order$/,
+        async (line) => {
+          space.edit('forge.lock.json', ({ tools }) => (tools.get_order.state = 'retired'));
+          await space.run('tools');
+          space.write('forge.lock.json', lock);
+          assert.match(await agreeing(shell)(line), /another branch/);
+        },
+      ],
+      [
+        / --from /,
+        async (line) => {
+          cpSync(space.root, old, { recursive: true });
+          await space.run('-w', old, 'trust', '--yes');
+          rmSync(old, { recursive: true });
+          assert.match(await shell.runAtTerminal(line, [[/Take over that state/, 'y']]), /Took over/);
+        },
+      ],
+    ]);
   },
 
   async 'docs/storage.md'(page) {
@@ -182,6 +218,28 @@ describe('the guides @long', function () {
     const others = ['docs/contributing.md', 'docs/performance.md', 'docs/commands.md'];
     const withCommands = PAGES.filter((page) => commandsOf(page).length > 0);
     assert.deepEqual(new Set(withCommands), new Set([...Object.keys(GUIDES), ...others]));
+  });
+
+  it('show a pipeline that checks, tests and publishes a fresh clone', async function () {
+    type Step = { run?: string; env?: object };
+    const { jobs } = load(blocksOf('docs/ci.md', 'yaml')[0]!) as { jobs: Record<string, { steps: Step[] }> };
+    const FORGE_DATABASE_URL = await (await startPostgres(this)).createDatabase();
+    const space = scratchWorkspace();
+    cpSync(join(PROJECT_ROOT, 'examples/shop'), space.root, { recursive: true });
+    const steps = Object.values(jobs).flatMap((job) =>
+      job.steps.filter(({ run }) => run?.startsWith('forge-mcp')),
+    );
+    assert.equal(steps.length, 3);
+    for (const { run, env = {} } of steps) {
+      const secrets = 'FORGE_DATABASE_URL' in env ? { FORGE_DATABASE_URL } : {};
+      await shellIn({ root: space.root, env: { ...space.env, ...secrets } }).run(run!);
+    }
+    const gateway = await scratchWorkspace({}, { FORGE_DATABASE_URL }).serve();
+    assert.ok((await (await gateway.connect()).toolNames()).includes('get_order'));
+
+    space.edit('forge/tools/get_order.json', (tool) => (tool.risk = 'HIGH'));
+    const { stdout } = await space.attempt('check', '--format', 'github');
+    assert.ok(stdout.includes(blocksOf('docs/ci.md', 'text')[0]!.trim()), stdout);
   });
 
   it('show a tool file that makes the request they say', async () => {
