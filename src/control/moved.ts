@@ -1,3 +1,4 @@
+import { IDLE_EXIT_MS } from '../core/limits.ts';
 import { describeEarlierState, type EarlierState, type movedOperations } from '../domain/control/moved.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { changedMeanwhile, findEarlierState, takeOver, type FoundState } from '../trust/earlier-state.ts';
@@ -45,7 +46,7 @@ export const movedHandlers: Handlers<typeof movedOperations> = {
         `Take over the state of ${shown.root}?`,
         describeEarlierState(shown).join('\n'),
       );
-      await takeOver(forge, await find(), person.name);
+      await takeOver(forge, await find(), person.name, 2 * IDLE_EXIT_MS);
       await forge.signIns.maskStored();
       return {};
     },

@@ -16,7 +16,7 @@ import { auditEntry, type Store } from '../store/store.ts';
 import { parseStored } from '../store/tables.ts';
 import { moveFile } from '../workspace/atomic.ts';
 import { CONFIG_FILE } from '../workspace/layout.ts';
-import { tryLock } from '../workspace/lock.ts';
+import { tryLock, waitForTurn, type Lock } from '../workspace/lock.ts';
 import { isStateOf, leftStates, rememberRoot, type LeftState } from '../workspace/moved.ts';
 import { readServerRecord } from '../workspace/state.ts';
 import { exposuresOf } from './exposure.ts';
@@ -120,15 +120,10 @@ export async function takeOver(
   { registry, stateDir, logger }: Deps,
   shown: FoundState,
   author: string,
+  patienceMs: number,
 ): Promise<void> {
   const { folder, root } = shown;
-  const lock = await tryLock(folder);
-  if (!lock) {
-    const pid = readServerRecord(folder)?.pid;
-    throw new ForgeError('conflict', `Forge still runs for ${root}, so its state cannot be taken over.`, {
-      fix: `Close the windows and clients that had it open${pid ? `, or end process ${pid}` : ''}, and try again.`,
-    });
-  }
+  const lock = await lockOf(shown, patienceMs);
   try {
     readStates.delete(folder);
     if ((await readState(shown))?.id !== shown.id) throw changedMeanwhile();
@@ -147,6 +142,19 @@ export async function takeOver(
     await lock.release();
   }
   rmSync(folder, { recursive: true, force: true });
+}
+
+/** A server that was spawned for a command leaves by itself, so it is waited for. */
+function lockOf({ folder, root }: LeftState, patienceMs: number): Promise<Lock> {
+  const deadline = performance.now() + patienceMs;
+  return waitForTurn(async () => {
+    const lock = await tryLock(folder);
+    const server = readServerRecord(folder);
+    if (lock || (!server?.foreground && performance.now() < deadline)) return lock;
+    throw new ForgeError('conflict', `Forge still runs for ${root}, so its state cannot be taken over.`, {
+      fix: `Close the windows and clients that had it open${server ? `, or end process ${server.pid}` : ''}, and try again.`,
+    });
+  });
 }
 
 /** A grant lets calls through unasked, and the person was not shown it. */

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { StoredItem } from '../../../src/store/items.ts';
 import { auditEntry, type Store } from '../../../src/store/store.ts';
 import { storeFolder } from './folder.ts';
-import { callRow } from './samples.ts';
+import { call } from './samples.ts';
 
 describe("a store that absorbs another's items", () => {
   it('keeps its own records, and can start again after a failure with nothing doubled', async () => {
@@ -14,7 +14,7 @@ describe("a store that absorbs another's items", () => {
       ['b', skill('b', 'earlier')],
     ]);
     await store.skills.put('a', skill('a', 'own'));
-    const row = callRow();
+    const row = call();
     await Promise.all(Array.from({ length: 600 }, () => earlier.calls.append(row)));
     const absorb = (items: AsyncIterable<StoredItem>) =>
       store.absorb!(items, auditEntry('ada', 'take over', '/old'));
