@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { openApi, recordingApi } from '../../support/api.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 
-describe('a moved folder', () => {
+describe('a moved folder @long', () => {
   /** `get_a` is promoted, and was called once. */
   async function used() {
     const api = await recordingApi(() => ({ json: {} }));
