@@ -60,7 +60,7 @@ async function ask(forge: Forge, asked: Asked, context: CallContext): Promise<Ex
     // A client without a session has left to show the form. Until it calls again, nobody could collect an answer.
     if (context.signal.aborted) return unanswered(WITHDRAWN);
     question = await questions.open(
-      asked,
+      { ...asked, worktree: forge.registry.worktree },
       context.caller,
       forge.registry.current.config.approvals.expirySeconds,
     );

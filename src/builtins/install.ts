@@ -28,6 +28,7 @@ function terminals({ root, stateDir, env, secrets, registry, clients, isReplica 
     env,
     secrets,
     clients,
+    worktree: registry.worktree,
     secretNames: () => secretNamesOf(registry.current.acceptedConfig),
     resultBytes: () => registry.current.config.limits.resultBytes,
   });

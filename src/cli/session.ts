@@ -2,12 +2,11 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { controlClient } from '../client/control.ts';
 import { attach, type Attachment } from '../client/events.ts';
-import { findServer, isStopping, type FoundServer } from '../client/find.ts';
+import { findServer, isStopping, urlFor, type FoundServer } from '../client/find.ts';
 import { KeyRefusedError } from '../client/http.ts';
 import { ensureServer } from '../client/lifecycle.ts';
 import { GATEWAY_SILENCE_MS } from '../client/limits.ts';
 import type { CallOptions, Control, Input, OperationName, Output } from '../domain/control/operations.ts';
-import type { ServerRecord } from '../domain/control/server.ts';
 import { ForgeError } from '../domain/errors.ts';
 import type { ForgeEvent } from '../domain/events.ts';
 import { cleanValue } from '../workspace/env-file.ts';
@@ -80,10 +79,10 @@ export class ControlSession implements Control {
     this.#isOwn = true;
     for (;;) {
       const server = await ensureServer({ root: this.root, serverScript: SERVER_SCRIPT });
-      const stream = await this.#attach(addressOf(server.record), onEvent).catch((error: unknown) =>
+      const stream = await this.#attach(addressOf(server, this.root), onEvent).catch((error: unknown) =>
         isStopping(server) ? undefined : explainRefusedKey(error),
       );
-      if (stream && !isStopping(server)) return { url: server.record.url, closed: stream.closed };
+      if (stream && !isStopping(server)) return { url: urlFor(server, this.root), closed: stream.closed };
       await this.release();
     }
   }
@@ -115,11 +114,11 @@ export class ControlSession implements Control {
   /** The running server that has the workspace's own store open, if any. It is kept alive until `release`. */
   async storeServer(): Promise<Address | undefined> {
     const server = this.target.kind === 'workspace' ? await findServer(this.root) : undefined;
-    const connection = server && (await keepServer(server));
+    const connection = server && (await keepServer(server, this.root));
     if (!connection) return undefined;
     await this.release();
     this.#connection = Promise.resolve(connection);
-    return addressOf(server.record);
+    return addressOf(server, this.root);
   }
 
   /** Disconnects from the workspace, as a command must before it waits for a person. The next call reconnects. */
@@ -130,8 +129,11 @@ export class ControlSession implements Control {
   }
 }
 
-function addressOf({ url, commandKey }: ServerRecord): Address {
-  return { url, key: cleanValue(process.env.FORGE_ADMIN_KEY) ?? commandKey };
+function addressOf(server: FoundServer, root: string): Address {
+  return {
+    url: urlFor(server, root),
+    key: cleanValue(process.env.FORGE_ADMIN_KEY) ?? server.record.commandKey,
+  };
 }
 
 /** The server's own answer is about an HTTP header, which a command's user never sent. */
@@ -151,8 +153,8 @@ function connectionTo({ url, key }: Address): Connection {
 }
 
 /** Keeps an idle server from exiting between a command's calls. Undefined if it is already stopping. */
-async function keepServer(server: FoundServer): Promise<Connection | undefined> {
-  const { url, key } = addressOf(server.record);
+async function keepServer(server: FoundServer, root: string): Promise<Connection | undefined> {
+  const { url, key } = addressOf(server, root);
   // Any other failure, such as a wrong key, is reported by the command's own call.
   const stream = await attach({ url, key, kind: 'command', calls: 'own', onEvent: () => {} }).catch(
     () => undefined,
@@ -175,7 +177,7 @@ async function connect(root: string, target: CommandTarget): Promise<Connection>
     waitForTurn(async (): Promise<Connection | undefined> => {
       // The checkout's own server knows nothing of the team's database.
       const server = target.kind === 'workspace' ? await findServer(root) : undefined;
-      if (server) return keepServer(server);
+      if (server) return keepServer(server, root);
       const { openLocal } = await import('../server/local.ts');
       const env =
         target.kind === 'database' ? process.env : { ...process.env, FORGE_DATABASE_URL: undefined };

@@ -1,8 +1,9 @@
 import { healthSchema, type Health, type ServerRecord } from '../domain/control/server.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { CONTROL_PROTOCOL, VERSION } from '../domain/version.ts';
+import { routePrefixOf } from '../domain/worktree.ts';
 import { tryLock } from '../workspace/lock.ts';
-import { readServerRecord, stateFolder } from '../workspace/state.ts';
+import { locate, readServerRecord, stateFolder } from '../workspace/state.ts';
 import { send, smallJsonOf } from './http.ts';
 import { HEALTH_TIMEOUT_MS } from './limits.ts';
 
@@ -10,6 +11,11 @@ export interface FoundServer {
   readonly record: ServerRecord;
   readonly health: Health;
   readonly stateDir: string;
+}
+
+/** Where a workspace's requests go. In a worktree, that is a path on its repository's server. */
+export function urlFor({ record }: FoundServer, root: string, env: NodeJS.ProcessEnv = process.env): string {
+  return record.url + routePrefixOf(locate(root, env).worktree);
 }
 
 /** The workspace's running server. One that speaks another protocol is an error. */

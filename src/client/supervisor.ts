@@ -6,10 +6,11 @@ import type { EditorServiceHandlers } from '../domain/editor-rpc.ts';
 import { errorDiagnosticOf, ForgeError, type ErrorDiagnostic } from '../domain/errors.ts';
 import type { ClientKind, ForgeEvent } from '../domain/events.ts';
 import { CONTROL_PROTOCOL, VERSION } from '../domain/version.ts';
-import { SERVER_LOG, stateFolder } from '../workspace/state.ts';
+import { isLinkedWorktree } from '../workspace/repository.ts';
+import { locate, SERVER_LOG, stateFolder } from '../workspace/state.ts';
 import { controlClient } from './control.ts';
 import { attach, type AttachOptions } from './events.ts';
-import { probeServer } from './find.ts';
+import { probeServer, urlFor } from './find.ts';
 import { ensureServer, stopServer, type ServerLaunch } from './lifecycle.ts';
 import { RESTART_DELAYS_MS, STABLE_MS } from './limits.ts';
 
@@ -19,6 +20,8 @@ export interface ReadyState {
   readonly agentKey: string;
   readonly control: Control;
   readonly stateDir: string;
+  /** The git worktree that the workspace is in. Its `url` is then a path on the repository's server. */
+  readonly worktree?: string;
 }
 
 export type SupervisorState =
@@ -48,6 +51,11 @@ export class Supervisor {
   private isDisposed = false;
   /** An older server is replaced only once, or two windows could keep replacing each other's servers. */
   private hasReplacedOlder = false;
+  private worktree?: string;
+  private removeWorktree = (): void => {};
+
+  /** Resolves when the worktree that it served is gone. The state is then `failed`. */
+  readonly worktreeRemoved = new Promise<void>((resolve) => (this.removeWorktree = resolve));
 
   constructor(options: SupervisorOptions) {
     this.options = options;
@@ -98,6 +106,12 @@ export class Supervisor {
     const { restartDelaysMs = RESTART_DELAYS_MS } = this.options;
     for (let failures = 0; !signal.aborted; failures++, replace = false) {
       this.setState({ status: 'starting' });
+      // What is left of the folder must not get a server of its own.
+      if (this.worktree !== undefined && !isLinkedWorktree(this.worktree)) {
+        const message = `The worktree ${this.worktree} was removed.`;
+        this.setState({ status: 'failed', error: { code: 'not_found', message } });
+        return this.removeWorktree();
+      }
       let error: ErrorDiagnostic;
       try {
         const { closed, stateDir } = await this.connect(signal, replace);
@@ -124,10 +138,12 @@ export class Supervisor {
     signal: AbortSignal,
     replace: boolean,
   ): Promise<{ closed: Promise<void>; stateDir: string }> {
-    const { kind, services, calls } = this.options;
+    const { kind, services, calls, root, env } = this.options;
+    this.worktree = locate(root, env).worktree;
     await this.stopServerToReplace(replace);
-    const { record, stateDir } = await ensureServer(this.options, signal);
-    const { url } = record;
+    const server = await ensureServer(this.options, signal);
+    const { record, stateDir } = server;
+    const url = urlFor(server, root, env);
     const key = kind === 'editor' ? record.editorKey : record.commandKey;
     const control = controlClient(url, key);
     const { agentKey } = await control.call('connection', {}, { signal });
@@ -135,7 +151,8 @@ export class Supervisor {
     // Ready comes with the first event, so that a listener to any event can already call the server.
     const onEvent = (event: ForgeEvent): void => {
       if (signal.aborted) return;
-      if (event.type === 'attached') this.setState({ status: 'ready', url, agentKey, control, stateDir });
+      if (event.type === 'attached')
+        this.setState({ status: 'ready', url, agentKey, control, stateDir, worktree: this.worktree });
       for (const listener of this.eventListeners) listener(event);
     };
     const attachment = await attach({ url, key, kind, services, onEvent, calls });

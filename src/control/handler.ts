@@ -5,6 +5,7 @@ import { whatItGets } from '../domain/changes.ts';
 import type { OperationName, Output, ParsedInput, Progress } from '../domain/control/operations.ts';
 import { ForgeError } from '../domain/errors.ts';
 import type { Exposure } from '../domain/trust.ts';
+import { inWorktree } from '../domain/worktree.ts';
 
 export interface ControlRequest {
   readonly forge: Forge;
@@ -33,7 +34,13 @@ export async function confirmInEditor(
 ): Promise<void> {
   if (person.via !== 'command' || !forge.clients.hasEditor) return;
   progress({ message: 'Confirm this in the editor' });
-  const { confirmed } = await forge.clients.ask('confirm', { message, detail, document }, { signal });
+  const { worktree } = forge.registry;
+  const where = worktree === undefined ? '' : `The command was run${inWorktree(worktree)}.\n\n`;
+  const { confirmed } = await forge.clients.ask(
+    'confirm',
+    { message, detail: where + detail, document },
+    { signal, editor: forge.clients.editorOf(worktree) },
+  );
   if (!confirmed)
     throw new ForgeError('forbidden', 'It was not confirmed in the editor, so nothing has changed.');
 }

@@ -45,6 +45,10 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
           ...(await movedNotices(forge)),
         ],
         heldBy: forge.clients.hasEditor ? 'editor' : forge.clients.isHeld ? 'bridge' : undefined,
+        heldIn: {
+          here: forge.clients.holders.some(({ worktree }) => worktree === forge.registry.worktree),
+          elsewhere: forge.clients.holders.some(({ worktree }) => worktree !== forge.registry.worktree),
+        },
       };
     },
   },
@@ -63,6 +67,16 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
     async run(_input, request) {
       requireOwnMachine(request);
       return { agentKey: request.forge.keys.agentKey };
+    },
+  },
+  release: {
+    role: 'admin',
+    async run(_input, request) {
+      requireOwnMachine(request);
+      const { clients, registry } = request.forge;
+      const own = clients.holders.filter((one) => one.kind === 'serve' && one.worktree === registry.worktree);
+      for (const client of own) client.send({ type: 'released' });
+      return { ended: own.length };
     },
   },
   shutdown: {

@@ -14,6 +14,8 @@ import { EDITOR_RETURN_MS } from './limits.ts';
 export interface AttachedClient {
   readonly id: string;
   readonly kind: ClientKind;
+  /** The git worktree that it works in. */
+  readonly worktree?: string;
   send(event: ForgeEvent): void;
 }
 
@@ -21,7 +23,7 @@ type EditorReply = ParsedInput<'editor.reply'>;
 
 interface AskOptions {
   readonly signal?: AbortSignal;
-  /** By default, the one that attached last. */
+  /** By default the main checkout's, which holds the repository's secrets. */
   readonly editor?: AttachedClient;
 }
 
@@ -39,6 +41,12 @@ export class Clients {
     return [...this.attached].filter(({ kind }) => kind === 'editor');
   }
 
+  /** The newest window on this checkout, or else on any of the repository's. */
+  editorOf(worktree: string | undefined): AttachedClient | undefined {
+    const { editors } = this;
+    return editors.findLast((one) => one.worktree === worktree) ?? editors.at(-1);
+  }
+
   /** Also true of one that was cut off and is on its way back, or an agent could flood it away and then grant unasked. */
   get hasEditor(): boolean {
     return this.editors.length > 0 || performance.now() < this.editorDueBy;
@@ -48,9 +56,13 @@ export class Clients {
     return this.attached.size > 0;
   }
 
-  /** Whether an editor or a bridge depends on this server. */
+  /** The clients that depend on this server. */
+  get holders(): AttachedClient[] {
+    return [...this.attached].filter(({ kind }) => kind !== 'command' && kind !== 'observer');
+  }
+
   get isHeld(): boolean {
-    return [...this.attached].some(({ kind }) => kind === 'editor' || kind === 'bridge');
+    return this.holders.length > 0;
   }
 
   get hasCommand(): boolean {
@@ -58,8 +70,8 @@ export class Clients {
   }
 
   /** Returns the function that detaches it. */
-  attach(kind: ClientKind, send: (event: ForgeEvent) => void): () => void {
-    const client = { id: randomUUID(), kind, send };
+  attach(kind: ClientKind, send: (event: ForgeEvent) => void, worktree?: string): () => void {
+    const client = { id: randomUUID(), kind, worktree, send };
     send({ type: 'attached', clientId: client.id });
     this.attached.add(client);
     if (kind === 'editor') this.editorDueBy = 0;
@@ -81,10 +93,15 @@ export class Clients {
     for (const client of this.attached) client.send(event);
   }
 
+  /** To the clients of one checkout. */
+  publishIn(worktree: string | undefined, event: ForgeEvent): void {
+    for (const client of this.attached) if (client.worktree === worktree) client.send(event);
+  }
+
   async ask<Name extends EditorService>(
     service: Name,
     input: ServiceInput<Name>,
-    { signal, editor = this.editors.at(-1) }: AskOptions = {},
+    { signal, editor = this.editorOf(undefined) }: AskOptions = {},
   ): Promise<ServiceOutput<Name>> {
     if (!editor || !this.attached.has(editor)) throw ForgeError.from(EDITOR_GONE);
     signal?.throwIfAborted();

@@ -18,7 +18,10 @@ export async function follow(forge: Forge): Promise<void> {
     work.catch((error: unknown) => logger.warn(`Could not ${what}: ${messageOf(error)}`));
   };
 
-  publishEvents(forge, inBackground);
+  const { worktree } = registry;
+  pipeline.executor.onLogged((call) => forge.clients.publish({ type: 'call', call }));
+  registry.onChange(() => forge.clients.publishIn(worktree, { type: 'changed', what: 'workspace' }));
+  if (!forge.main) publishStoredEvents(forge, inBackground);
   // A change that a replica failed to read could be a revocation, so the read is retried until it succeeds.
   const catchUp = (what: string, read: () => Promise<unknown>): void => {
     read().catch((error: unknown) => {
@@ -26,19 +29,21 @@ export async function follow(forge: Forge): Promise<void> {
       if (forge.isReplica && !pipeline.stopping.aborted) setTimeout(catchUp, CATCH_UP_MS, what, read).unref();
     });
   };
-  store.keys.onChange(() =>
-    catchUp('read the keys', async () => {
-      await keyring.load(store);
-      // This also ends the streams of a key that was revoked.
-      forge.clients.publish({ type: 'changed', what: 'keys' });
-    }),
-  );
+  if (!forge.main) {
+    store.keys.onChange(() =>
+      catchUp('read the keys', async () => {
+        await keyring.load(store);
+        // This also ends the streams of a key that was revoked.
+        forge.clients.publish({ type: 'changed', what: 'keys' });
+      }),
+    );
+    forge.clients.onChange(() => inBackground('read the secrets', learnSecrets(forge)));
+  }
   registry.onChange((snapshot) => {
     if (snapshot.isConfigAccepted) store.calls.setRetention(snapshot.config.log.retentionDays);
     if (!registry.publishes) inBackground('drop void grants', dropGrants(forge, snapshot));
     if (!forge.isOneShot) inBackground('read the secrets', learnSecrets(forge));
   });
-  forge.clients.onChange(() => inBackground('read the secrets', learnSecrets(forge)));
 
   const refresh = (): void => catchUp('read the workspace', () => registry.refresh());
   forge.onClose(
@@ -53,7 +58,7 @@ export async function follow(forge: Forge): Promise<void> {
     const watcher = watchWorkspace(forge.root, refresh);
     forge.onClose(() => watcher.close());
   }
-  await Promise.all([keyring.load(store), registry.refresh()]);
+  await Promise.all([forge.main ? undefined : keyring.load(store), registry.refresh()]);
 
   const sweep = (): Promise<void> =>
     pipeline.sweep().catch((error: unknown) => logger.warn(`Could not sweep the inbox: ${messageOf(error)}`));
@@ -67,18 +72,23 @@ export function learnSecrets({ secrets, registry }: Forge): Promise<unknown> {
   return Promise.all(secretNamesOf(registry.current.acceptedConfig).map((name) => secrets.find(name)));
 }
 
-function dropGrants({ store }: Forge, { entries }: Snapshot): Promise<void> {
-  return dropVoidGrants(store, ({ toolName, fingerprint }) => {
+function dropGrants({ store, registry }: Forge, { entries }: Snapshot): Promise<void> {
+  return dropVoidGrants(store, ({ toolName, fingerprint, worktree }) => {
     const entry = entries.get(toolName);
     return (
+      worktree !== registry.worktree ||
       fingerprint === BUILT_IN ||
       (entry?.state === 'promoted' && entry.definition.fingerprint === fingerprint)
     );
   });
 }
 
-function publishEvents(forge: Forge, inBackground: (what: string, work: Promise<unknown>) => void): void {
-  const { store, registry, pipeline, clients } = forge;
+/** What happens in the store is told once, to the clients of every checkout. */
+function publishStoredEvents(
+  forge: Forge,
+  inBackground: (what: string, work: Promise<unknown>) => void,
+): void {
+  const { store, pipeline, clients } = forge;
 
   // A decided approval goes on changing as it is run and collected, but in nothing that a client shows.
   const decided = new Set<string>();
@@ -91,11 +101,9 @@ function publishEvents(forge: Forge, inBackground: (what: string, work: Promise<
   pipeline.questions.onChange((question) =>
     clients.publish({ type: 'question', question: shownQuestion(question) }),
   );
-  pipeline.executor.onLogged((call) => clients.publish({ type: 'call', call }));
   publishAlerts(forge, inBackground);
   store.grants.onChange(() => clients.publish({ type: 'changed', what: 'grants' }));
   pipeline.kept.calls.onChange(() => clients.publish({ type: 'changed', what: 'undo' }));
-  registry.onChange(() => clients.publish({ type: 'changed', what: 'workspace' }));
 }
 
 /** An alert grows while the files of a pull arrive, so it is told of once they have stopped. */

@@ -9,7 +9,7 @@ import type { Catalog } from './catalog.ts';
 import type { Host } from './host.ts';
 import type { ToolSearch } from './tool-search.ts';
 
-/** One workspace's Forge: all that a server, or a one-shot command in its place, works with. */
+/** One checkout's Forge: all that a server, or a one-shot command in its place, works with. */
 export interface Forge extends Host {
   readonly store: Store;
   readonly registry: Registry;
@@ -20,7 +20,11 @@ export interface Forge extends Host {
   readonly signIns: SignIns;
   readonly signInAttempts: Attempts;
   readonly pipeline: Pipeline;
-  /** Adds something to do when it closes, after the last call and before the store. */
-  onClose(step: () => Promise<void> | void): void;
+  /** Set on a worktree's: the main checkout's, whose store, secrets, sign-ins, other servers and clients it shares. */
+  readonly main?: Forge;
+  /** That of a worktree of this repository, by its top folder. It rejects for any other folder. */
+  inWorktree(folder: string): Promise<Forge>;
+  /** Adds something to do when it closes, after the last call and before the store. Returns what takes it back. */
+  onClose(step: () => Promise<void> | void): () => void;
   close(graceMs: number): Promise<void>;
 }

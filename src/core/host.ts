@@ -7,7 +7,7 @@ import { loadKeys } from '../workspace/keys.ts';
 import { openLog } from '../workspace/log.ts';
 import { rememberRoot } from '../workspace/moved.ts';
 import { createSecrets } from '../workspace/secrets.ts';
-import { stateFolder } from '../workspace/state.ts';
+import { locate, stateFolder, type Location } from '../workspace/state.ts';
 import { Clients } from './clients.ts';
 import { EditorValues } from './editor-values.ts';
 import { Keyring, randomKey, type OwnKeys } from './keyring.ts';
@@ -21,7 +21,10 @@ export interface HostOptions {
 
 /** What a process has before its store is open, and still has if the store cannot be opened. */
 export interface Host {
+  /** The main checkout's workspace, even if the process was started for a worktree. */
   readonly root: string;
+  /** Its real path. A worktree's `Forge` has another `root`, and the same `mainRoot`. */
+  readonly mainRoot: string;
   readonly env: NodeJS.ProcessEnv;
   readonly stateDir: string;
   readonly databaseUrl?: string;
@@ -42,11 +45,15 @@ export function databaseUrlOf(env: NodeJS.ProcessEnv): string | undefined {
 }
 
 export function createHost(
-  { root, env, echo }: HostOptions,
+  { root: given, env, echo }: HostOptions,
   life: 'one-shot' | 'foreground' | 'spawned',
 ): Host {
-  const stateDir = stateFolder(root, env);
+  const stateDir = stateFolder(given, env);
   const databaseUrl = databaseUrlOf(env);
+  // A checkout that publishes to a team shares nothing with another.
+  const { mainRoot, worktree }: Location =
+    databaseUrl === undefined ? locate(given, env) : { mainRoot: given };
+  const root = worktree === undefined ? given : mainRoot;
   rememberRoot(stateDir, root);
   const isOneShot = life === 'one-shot';
   const clients = new Clients();
@@ -68,6 +75,7 @@ export function createHost(
   });
   return {
     root,
+    mainRoot,
     env,
     stateDir,
     databaseUrl,

@@ -12,3 +12,6 @@ export const IDLE_EXIT_MS = 5000;
 
 /** How often watchers are told of a script's reads. */
 export const READ_EVENT_MS = 250;
+
+/** How often a server looks whether the worktrees that it serves are still there. */
+export const WORKTREE_CHECK_MS = 1000;

@@ -48,7 +48,9 @@ async function load(forge: Forge): Promise<Opened> {
     isListedBySearch: () => forge.search.isListing,
   });
   for (const records of [workshop.sessions.records, workshop.queue.records, workshop.chains.dismissed])
-    records.onChange(() => clients.publish({ type: 'changed', what: 'workshop' }));
+    forge.onClose(
+      records.onChange(() => clients.publishIn(registry.worktree, { type: 'changed', what: 'workshop' })),
+    );
   let checked = Promise.resolve();
   const checkCards = (): void => {
     checked = checked
@@ -57,7 +59,7 @@ async function load(forge: Forge): Promise<Opened> {
         logger.warn(`Could not check the workshop's approvals: ${messageOf(error)}`),
       );
   };
-  workshop.sessions.records.onChange(checkCards);
+  forge.onClose(workshop.sessions.records.onChange(checkCards));
   registry.onChange(checkCards);
   checkCards();
   // A one-shot command that drops a session must not exit before its cards are withdrawn.
@@ -68,4 +70,9 @@ async function load(forge: Forge): Promise<Opened> {
 export async function workshopToolOfScope(forge: Forge, scope: string): Promise<GatewayTool | undefined> {
   const { toolOfScope } = await import('../workshop/tools/all.ts');
   return toolOfScope(await workshopOf(forge), scope);
+}
+
+export async function forgetSessionsOf({ store }: Forge, worktree: string): Promise<void> {
+  const { WorkshopSessions } = await import('../workshop/sessions.ts');
+  await new WorkshopSessions(store, worktree).forgetAll();
 }

@@ -8,6 +8,7 @@ import { promotionSchema } from './promotion.ts';
 import { riskLevelSchema } from './risk.ts';
 import { referenceSchema, scriptStateSchema } from './script.ts';
 import { count } from './text.ts';
+import { inWorktree } from './worktree.ts';
 
 const approvalStatusSchema = z.enum(['PENDING', 'APPROVED', 'DENIED', 'EXPIRED', 'CANCELLED']);
 
@@ -49,6 +50,8 @@ export const approvalSchema = z.object({
   caller: z.string(),
   /** Where the config has profiles: the only one under which the call can run. */
   profile: z.string().optional(),
+  /** The git worktree that the call was made in. It runs there, or not at all. */
+  worktree: z.string().optional(),
   riskLevel: riskLevelSchema,
   reasoning: z.string(),
   factors: z.array(z.string()),
@@ -99,7 +102,7 @@ export function factsOf(approval: Approval): ApprovalFacts {
   const { caller, kind, riskLevel, reasoning, factors } = approval;
   const subject = approval.promotion?.tool ?? approval.toolName;
   const { verb, action, scope } = askedIn(approval);
-  const intent = `wants to ${kind === 'call' ? verb : VERBS[kind]}`;
+  const intent = `${inWorktree(approval.worktree)} wants to ${kind === 'call' ? verb : VERBS[kind]}`.trim();
   // Where one factor alone decides the level, it is also the reasoning.
   const others = factors.filter((factor) => factor !== reasoning);
   const { warnings = others } = approval;
@@ -204,6 +207,8 @@ export const grantSchema = z.object({
   keyId: z.string(),
   caller: z.string(),
   profile: z.string().optional(),
+  /** It covers only the calls of this worktree, or without one, of the main checkout. */
+  worktree: z.string().optional(),
   /** The level that the approver saw. A call rated higher still asks. */
   riskLevel: riskLevelSchema,
   /** It covers only calls whose arguments have these values. */

@@ -109,6 +109,8 @@ export const callRowSchema = z.object({
   run_part: z.enum(['script', 'read', 'write', 'preview']).nullable().default(null),
   /** Null where the config had no profiles. */
   profile: z.string().nullable().default(null),
+  /** The git worktree that the call was made in. */
+  worktree: z.string().nullable().default(null),
 });
 export type CallRow = z.infer<typeof callRowSchema>;
 export type NewCallRow = Omit<CallRow, 'id'>;

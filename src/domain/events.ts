@@ -16,12 +16,14 @@ export const eventSchema = z.discriminatedUnion('type', [
     type: z.literal('changed'),
     what: z.enum(['workspace', 'grants', 'keys', 'workshop', 'undo', 'signIns']),
   }),
+  /** For a `serve` that shares the server: a person has told it to end. */
+  z.object({ type: z.literal('released') }),
   /** For editors only: the server asks for something in `editorServices`, and `editor.reply` answers. */
   z.object({ type: z.literal('request'), id: z.string(), service: z.string(), input: z.unknown() }),
   z.object({ type: z.literal('withdrawn'), id: z.string() }),
 ]);
 export type ForgeEvent = z.infer<typeof eventSchema>;
 
-/** An editor answers the editor RPC. Editors and bridges keep a spawned server alive, and a command delays its end. */
-export const clientKindSchema = z.enum(['editor', 'bridge', 'command', 'observer']);
+/** An editor answers the editor RPC. Editors, bridges and `serve` keep a spawned server alive, and a command delays its end. */
+export const clientKindSchema = z.enum(['editor', 'bridge', 'serve', 'command', 'observer']);
 export type ClientKind = z.infer<typeof clientKindSchema>;

@@ -16,6 +16,8 @@ export const questionSchema = z.object({
   title: z.string(),
   questions: z.array(promptSchema),
   caller: z.string(),
+  /** The git worktree that it was asked in. */
+  worktree: z.string().optional(),
   status: z.enum(['PENDING', 'ANSWERED', 'EXPIRED', 'CANCELLED']),
   createdAt: z.string(),
   expiresAt: z.string(),

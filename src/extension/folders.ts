@@ -77,7 +77,7 @@ export class Folders implements vscode.Disposable {
   serve(workspace: vscode.WorkspaceFolder): ServedFolder {
     const known = this.byRoot.get(workspace.uri.fsPath);
     if (known) return known;
-    const folder = new ServedFolder(workspace, this.serverScript, this.editorRpcFor);
+    const folder = new ServedFolder(workspace, this.serverScript, this.editorRpcFor, () => this.served);
     this.byRoot.set(folder.root, folder);
     folder.own(folder.onDidChangeState(() => this.changed.fire()));
     this.added.fire(folder);

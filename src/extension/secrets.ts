@@ -6,6 +6,7 @@ import type { EditorServiceHandlers } from '../domain/editor-rpc.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { oneLine } from '../domain/text.ts';
 import { writeAtomic } from '../workspace/atomic.ts';
+import { loadAfterActivation } from './after-activation.ts';
 import type { Folders } from './folders.ts';
 import type { ServedFolder } from './served-folder.ts';
 import { registerFolderCommand } from './ui/commands.ts';
@@ -14,8 +15,16 @@ import { pickOne } from './ui/pick.ts';
 import { withoutLinks } from './ui/plain-text.ts';
 
 /** One workspace cannot name another's secret: the URI holds no bare space, so no two keys collide. */
-function storageKey(context: vscode.ExtensionContext, folder: ServedFolder, name: string): string {
-  return `${machineOf(context)} ${folder.workspace.uri.toString()} ${name}`;
+async function storageKey(
+  context: vscode.ExtensionContext,
+  folder: ServedFolder,
+  name: string,
+): Promise<string> {
+  // A worktree has the secrets of its main checkout.
+  const { locate } = await loadAfterActivation(() => import('../workspace/state.ts'));
+  const { mainRoot, worktree } = locate(folder.root);
+  const uri = worktree === undefined ? folder.workspace.uri : vscode.Uri.file(mainRoot);
+  return `${machineOf(context)} ${uri.toString()} ${name}`;
 }
 
 /** Secrets are kept where the window is, while two hosts or containers may each have a folder at one path. */
@@ -30,7 +39,7 @@ export function secretFor(
   context: vscode.ExtensionContext,
   folder: ServedFolder,
 ): EditorServiceHandlers['secret'] {
-  return async ({ name }) => ({ value: await context.secrets.get(storageKey(context, folder, name)) });
+  return async ({ name }) => ({ value: await context.secrets.get(await storageKey(context, folder, name)) });
 }
 
 export function registerSecrets(context: vscode.ExtensionContext, folders: Folders): void {
@@ -44,7 +53,7 @@ export function registerSecrets(context: vscode.ExtensionContext, folders: Folde
   registerFolderCommand(context, folders, 'forge.removeSecret', async (folder) => {
     const name = await pickStoredName(context, folder);
     if (!name) return;
-    await context.secrets.delete(storageKey(context, folder, name));
+    await context.secrets.delete(await storageKey(context, folder, name));
     await folder.announceNewValues();
     notify('info', `${name} is removed from the editor's secret storage.`);
   });
@@ -84,7 +93,7 @@ export async function storeSecret(
   name: string,
   value: string,
 ): Promise<void> {
-  await context.secrets.store(storageKey(context, folder, name), value);
+  await context.secrets.store(await storageKey(context, folder, name), value);
   await folder.announceNewValues();
 }
 
@@ -99,7 +108,7 @@ export async function moveSecrets(
   const prefix = `${machineOf(context)} ${uri.toString()} `;
   const keys = (await context.secrets.keys()).filter((key) => key.startsWith(prefix));
   for (const key of keys) {
-    const own = storageKey(context, folder, key.slice(prefix.length));
+    const own = await storageKey(context, folder, key.slice(prefix.length));
     const value = (await context.secrets.get(own)) ?? (await context.secrets.get(key));
     if (value !== undefined) await context.secrets.store(own, value);
     await context.secrets.delete(key);
@@ -113,7 +122,7 @@ export async function rememberSecrets(
   folder: ServedFolder,
   names: readonly string[],
 ): Promise<() => Promise<void>> {
-  const keys = names.map((name) => storageKey(context, folder, name));
+  const keys = await Promise.all(names.map((name) => storageKey(context, folder, name)));
   const stored = await Promise.all(keys.map(async (key) => ({ key, value: await context.secrets.get(key) })));
   return async () => {
     for (const { key, value } of stored)
@@ -136,7 +145,7 @@ async function pickStoredName(
   context: vscode.ExtensionContext,
   folder: ServedFolder,
 ): Promise<string | undefined> {
-  const prefix = storageKey(context, folder, '');
+  const prefix = await storageKey(context, folder, '');
   const keys = (await context.secrets.keys()).filter((key) => key.startsWith(prefix));
   if (keys.length === 0) throw new ForgeError('not_found', 'The editor stores no secret for this folder.');
   return pickName(

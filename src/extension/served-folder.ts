@@ -19,7 +19,12 @@ export class ServedFolder extends Source {
 
   readonly onDidChangeState = this.states.event;
 
-  constructor(workspace: vscode.WorkspaceFolder, serverScript: string, editorRpcFor: EditorRpcFactory) {
+  constructor(
+    workspace: vscode.WorkspaceFolder,
+    serverScript: string,
+    editorRpcFor: EditorRpcFactory,
+    private readonly allFolders: () => ServedFolder[],
+  ) {
     super();
     this.own(this.states);
     this.workspace = workspace;
@@ -48,8 +53,15 @@ export class ServedFolder extends Source {
     return isAlone ? label : `${label} (${this.name})`;
   }
 
-  concernsPerson(): boolean {
-    return true;
+  /** A window may have several checkouts of a repository. The request's own asks, or else the main one. */
+  concernsPerson({ worktree }: { caller: string; worktree?: string }): boolean {
+    const sharing = this.allFolders().filter((one) => one.current.status === 'ready' && this.hasInboxOf(one));
+    const inCheckout = (wanted?: string) => sharing.find((one) => one.lastReady?.worktree === wanted);
+    return (inCheckout(worktree) ?? inCheckout(undefined) ?? this) === this;
+  }
+
+  override hasInboxOf(other: Source): boolean {
+    return other instanceof ServedFolder && other.lastReady?.stateDir === this.lastReady?.stateDir;
   }
 
   /** Waits for the server to start, and rejects with the error if it fails. */

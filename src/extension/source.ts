@@ -28,7 +28,12 @@ export abstract class Source implements Control, vscode.Disposable {
   /** Adds a suffix to a label, to tell this server from the window's others. */
   abstract qualify(label: string): string;
   /** Whether an approval or a question that waits here is worth a notification. */
-  abstract concernsPerson(request: { caller: string; riskLevel?: RiskLevel }): boolean;
+  abstract concernsPerson(request: { caller: string; riskLevel?: RiskLevel; worktree?: string }): boolean;
+
+  /** Whether the same approvals and questions wait in both. */
+  hasInboxOf(other: Source): boolean {
+    return other === this;
+  }
 
   /** After each start `attached` comes first, which is the time to read the server's state afresh. */
   onEvent(listener: (event: ForgeEvent) => Promise<void> | void): vscode.Disposable {

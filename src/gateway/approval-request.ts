@@ -58,6 +58,7 @@ export async function approvalRequestOf(
     ...(grantable && (await bindingsOf(tool, call, plan, logged))),
     owner: call.context.caller,
     profile: underOf(call).profile,
+    ...(call.worktree !== undefined && { worktree: call.worktree }),
     fingerprint: fingerprintOf(tool),
     callKey: keyOf(tool, call, plan, identity),
     frozen: {

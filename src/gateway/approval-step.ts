@@ -43,7 +43,13 @@ export class ApprovalStep {
     // A grant for a script tool is bound to that tool's arguments, and not to those of its requests.
     const params = tool.partOf === undefined ? call.args : {};
     const { profile } = underOf(call);
-    const asked = { keyId: call.context.caller.keyId, profile, params, steps: plan.script?.steps };
+    const asked = {
+      keyId: call.context.caller.keyId,
+      profile,
+      worktree: call.worktree,
+      params,
+      steps: plan.script?.steps,
+    };
     const grants = needs && coveringGrants(await listGrants(this.deps.store), { ...asked, needs });
     if (!grants) return false;
     const factors = new Set(assessment.factors);
@@ -160,7 +166,10 @@ export class ApprovalStep {
       status === 'PENDING' || (status === 'APPROVED' && Date.parse(decidedAt) > Date.now() - RETRY_WINDOW_MS);
     return (await approvals.records.list()).some(
       (one) =>
-        isSameCall(one.callKey, callKey) && one.owner.keyId === call.context.caller.keyId && isInDoubt(one),
+        isSameCall(one.callKey, callKey) &&
+        one.worktree === call.worktree &&
+        one.owner.keyId === call.context.caller.keyId &&
+        isInDoubt(one),
     );
   }
 

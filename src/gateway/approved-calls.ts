@@ -24,6 +24,12 @@ import { fingerprintOf, writesOf, type GatewayTool, type Plan, type ToolSource, 
 /** More than a plan has writes, with Forge's reads of their records. They are the newest rows of their run. */
 const MAX_ROWS_OF_A_PLAN = 20_000;
 
+export interface WorktreeStates {
+  exists(worktree: string): boolean;
+  /** True of a worktree that is gone and has no pipeline left. The main checkout's ends its approvals. */
+  isOrphan(worktree: string): boolean;
+}
+
 interface Deps extends PreflightDeps {
   readonly secrets: Secrets;
   readonly isStillValid: (caller: Caller) => boolean;
@@ -34,6 +40,7 @@ interface Deps extends PreflightDeps {
   readonly logger: Logger;
   readonly recorderOf: (approval: StoredApproval, signal: AbortSignal) => WriteRecorder;
   readonly catchUp?: () => Promise<void>;
+  readonly worktrees?: WorktreeStates;
 }
 
 /**
@@ -55,8 +62,10 @@ export class ApprovedCalls {
   constructor(private readonly deps: Deps) {}
 
   /** Starts on an approval that has just been settled. */
-  conclude({ id, status, claimedBy }: StoredApproval): void {
+  conclude(approval: StoredApproval): void {
+    const { id, status, claimedBy } = approval;
     if (status === 'PENDING' || claimedBy !== undefined || this.running.has(id) || !this.isTaking) return;
+    if (!this.isOwn(approval)) return;
     const abort = new AbortController();
     const done = this.claimAndRun(id, abort.signal)
       .catch((error: unknown) =>
@@ -73,7 +82,7 @@ export class ApprovedCalls {
     for (const approval of await approvals.records.list()) {
       const { id, claimedBy, result } = approval;
       if (claimedBy === undefined) this.conclude(approval);
-      else if (!result && !this.running.has(id) && !this.unsaved.has(id)) {
+      else if (!result && !this.running.has(id) && !this.unsaved.has(id) && this.isOwn(approval)) {
         if (claimedBy === store.instanceId || !(await store.isAlive(claimedBy))) await this.abandon(id);
       }
     }
@@ -91,6 +100,12 @@ export class ApprovedCalls {
 
   end(): void {
     this.ending.abort();
+  }
+
+  private isOwn({ worktree }: StoredApproval): boolean {
+    if (worktree === this.deps.worktree) return true;
+    if (worktree === undefined || this.deps.worktree !== undefined) return false;
+    return this.deps.worktrees?.isOrphan(worktree) ?? true;
   }
 
   private async claimAndRun(id: string, signal: AbortSignal): Promise<void> {
@@ -172,7 +187,8 @@ export class ApprovedCalls {
     this.unsaved.delete(id);
   }
 
-  private toolOf({ toolName, frozen }: StoredApproval): Promise<GatewayTool | undefined> {
+  private async toolOf({ toolName, frozen, worktree }: StoredApproval): Promise<GatewayTool | undefined> {
+    if (worktree !== this.deps.worktree) return undefined;
     return this.deps.tools.find(toolName, frozen?.scope).catch(() => undefined);
   }
 
@@ -196,6 +212,7 @@ export class ApprovedCalls {
       verdict: { assessment: { level: riskLevel, reasoning, factors }, approvalRequired: true },
       approvalId: id,
       runId: approval.runId,
+      worktree: approval.worktree,
       view: approval.frozen?.view,
       script: approval.frozen?.script,
     });
@@ -229,6 +246,9 @@ async function approvedPlan(
 
   if (approval.status !== 'APPROVED') throw refusalOf(approval);
   if (isTooLate(approval)) throw voided('Forge stopped before it could run it');
+  const { worktree } = approval;
+  if (worktree !== undefined && (worktree !== deps.worktree || !deps.worktrees?.exists(worktree)))
+    throw voided('its worktree is gone');
   if (!tool || !frozen || fingerprintOf(tool) !== approval.fingerprint)
     throw voided('the tool changed meanwhile');
 

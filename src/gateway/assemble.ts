@@ -10,7 +10,7 @@ import { dropVoidGrants } from '../inbox/grants.ts';
 import { Questions } from '../inbox/questions.ts';
 import type { Store } from '../store/store.ts';
 import { ApprovalStep } from './approval-step.ts';
-import { ApprovedCalls } from './approved-calls.ts';
+import { ApprovedCalls, type WorktreeStates } from './approved-calls.ts';
 import type { Call } from './call.ts';
 import { Executor, Runner } from './executor.ts';
 import { Gateway } from './gateway.ts';
@@ -40,6 +40,9 @@ export interface PipelineOptions {
   readonly catchUp?: () => Promise<void>;
   /** False in a one-shot command on a team's store, which must leave the team's calls to its replicas. */
   readonly runsApprovedCalls: boolean;
+  /** The git worktree whose tools it calls. Each checkout has a pipeline, and all have the one inbox in the store. */
+  readonly worktree?: string;
+  readonly worktrees?: WorktreeStates;
   /** Run after the gateway's own `CHECKS`. */
   readonly extraChecks?: readonly Check[];
 }

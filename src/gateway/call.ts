@@ -18,6 +18,8 @@ export interface Call {
   readonly context: CallContext;
   /** The config in force when the call came. */
   readonly config: Config;
+  /** The git worktree that it was made in. */
+  readonly worktree?: string;
   readonly calledAt: string;
   readonly startedAt: number;
   readonly view?: ResultView;
@@ -91,6 +93,7 @@ export async function intentRow(call: Call, secrets: Secrets): Promise<NewCallRo
     run_id: script?.runId ?? call.runId ?? null,
     run_part: script?.part ?? (call.runId === undefined ? null : 'script'),
     profile: underOf(call).profile ?? null,
+    worktree: call.worktree ?? null,
   };
 }
 

@@ -51,7 +51,7 @@ export class Gateway {
       if (!mayUse(context.caller, tool)) return await this.unknown(tool.name, context.caller);
       const config = this.deps.config();
       const verdict = assessor.weigh(tool, context.caller, config);
-      call = startCall({ tool, args, context, config, verdict, view });
+      call = startCall({ tool, args, context, config, verdict, view, worktree: this.deps.worktree });
       // Forge's own read of a record belongs to a call that was admitted.
       if (context.script?.part === 'preview') this.checkKey(tool.name, context.caller);
       else await this.admit(tool, context.caller);

@@ -21,6 +21,8 @@ export const CHECKS: readonly Check[] = [
 ];
 
 export interface PreflightDeps {
+  /** The git worktree whose tools these are. */
+  readonly worktree?: string;
   readonly checks: readonly Check[];
   readonly assessor: Assessor;
   readonly config: () => Config;

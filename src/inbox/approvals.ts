@@ -67,10 +67,11 @@ export class Approvals extends PendingRequests<StoredApproval> {
     const opening = this.store.exclusive(`approvals ${keyId}`, async () => {
       const own = (await this.records.list()).filter((approval) => approval.owner.keyId === keyId);
       const waiting = own.filter((one) => one.status === 'PENDING' && !hasExpired(one));
+      const isHere = ({ worktree }: StoredApproval): boolean => worktree === request.worktree;
       const approved = own.findLast(
-        ({ status, callKey }) => status === 'APPROVED' && isSameCall(callKey, request.callKey),
+        (one) => one.status === 'APPROVED' && isHere(one) && isSameCall(one.callKey, request.callKey),
       );
-      const same = waiting.find(({ callKey }) => callKey === request.callKey);
+      const same = waiting.find((one) => isHere(one) && one.callKey === request.callKey);
       if (same) return same;
       // Also where the plans differ: the later one was made from what the running one has half changed.
       if (approved && !approved.result) return approved;
@@ -80,7 +81,8 @@ export class Approvals extends PendingRequests<StoredApproval> {
 
       // An agent that never collected its result may ask again, and the person should know.
       const repeat = approved ? [`This same call was already approved at ${approved.decidedAt}.`] : [];
-      if (waiting.some(({ callKey }) => isSameCall(callKey, request.callKey))) repeat.push(EARLIER_PLAN);
+      if (waiting.some((one) => isHere(one) && isSameCall(one.callKey, request.callKey)))
+        repeat.push(EARLIER_PLAN);
       const approval: StoredApproval = {
         ...request,
         ...lifetime(expirySeconds),

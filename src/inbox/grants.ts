@@ -24,6 +24,7 @@ export async function addGrant(
     keyId: owner.keyId,
     caller,
     profile,
+    ...(approval.worktree !== undefined && { worktree: approval.worktree }),
     riskLevel,
     same,
     accounts: approval.frozen?.needs?.[0]?.accounts,
@@ -38,6 +39,7 @@ export async function addGrant(
     one.fingerprint,
     one.keyId,
     profileOf(one),
+    one.worktree,
     one.riskLevel,
     one.same,
     one.accounts,
@@ -57,6 +59,7 @@ type Arguments = Pick<Step, 'params' | 'references'>;
 
 export interface Asked extends Arguments, UnderProfile {
   readonly keyId: string;
+  readonly worktree?: string;
   readonly needs: readonly GrantedCall[];
   readonly steps?: readonly Arguments[];
 }
@@ -72,6 +75,7 @@ export function coveringGrants(grants: readonly Grant[], asked: Asked): Grant[] 
         one.fingerprint === fingerprint &&
         one.keyId === asked.keyId &&
         isSameProfile(one, asked) &&
+        one.worktree === asked.worktree &&
         isAtLeast(one.riskLevel, riskLevel) &&
         accounts.every((id) => one.accounts?.includes(id) ?? true) &&
         hasValues(args ?? { params: {} }, one.same),
@@ -108,9 +112,10 @@ export async function coveredCalls(
     const needs = approval.frozen?.needs;
     // A warning, such as that of a repeat, is for a person to read.
     if (!needs || factsOf(approval).warnings.length > 0) return false;
-    const { owner, profile, params, steps } = approval;
+    const { owner, profile, worktree, params, steps } = approval;
     return (
-      coveringGrants(grants, { keyId: owner.keyId, profile, needs, params, steps })?.some(isNew) ?? false
+      coveringGrants(grants, { keyId: owner.keyId, profile, worktree, needs, params, steps })?.some(isNew) ??
+      false
     );
   };
   return waiting.filter(isCovered).map(({ id }) => id);

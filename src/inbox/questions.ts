@@ -29,14 +29,17 @@ export class Questions extends PendingRequests<StoredQuestion> {
 
   /** Queues a question, unless its caller has the same one open. Undefined past the limit. */
   open(
-    { title, questions }: Pick<Question, 'title' | 'questions'>,
+    { title, questions, worktree }: Pick<Question, 'title' | 'questions' | 'worktree'>,
     { keyId, name: caller }: Caller,
     expirySeconds: number,
   ): Promise<StoredQuestion | undefined> {
     return this.store.exclusive(`questions ${keyId}`, async () => {
       const own = (await this.pending()).filter((question) => question.keyId === keyId);
       const same = own.find(
-        (one) => one.title === title && canonicalJson(one.questions) === canonicalJson(questions),
+        (one) =>
+          one.worktree === worktree &&
+          one.title === title &&
+          canonicalJson(one.questions) === canonicalJson(questions),
       );
       if (same || own.length >= MAX_PENDING_QUESTIONS_PER_KEY) return same;
 
@@ -46,6 +49,7 @@ export class Questions extends PendingRequests<StoredQuestion> {
         title,
         questions,
         caller,
+        ...(worktree !== undefined && { worktree }),
         keyId,
         status: 'PENDING',
         ...lifetime(expirySeconds),

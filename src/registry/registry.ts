@@ -8,6 +8,7 @@ import { DEFAULT_PROFILE, underProfile } from '../domain/profile.ts';
 import type { AcceptedTool } from '../domain/trust.ts';
 import { auditEntry, type Store } from '../store/store.ts';
 import { LOCK_FILE } from '../workspace/layout.ts';
+import { repositoryOf } from '../workspace/repository.ts';
 import { revoked } from './acceptance.ts';
 import { reconcileAlerts } from './alerts.ts';
 import { Checkout, NO_FILES, type Files } from './checkout.ts';
@@ -48,7 +49,7 @@ export interface RegistryOptions {
 export class Registry {
   readonly store: Store;
   readonly publishes: boolean;
-  /** The workspace's folder if it is in a git worktree, and undefined in the main checkout. */
+  /** The top folder of the git worktree that the workspace is in, and undefined in the main checkout. */
   readonly worktree?: string;
   private readonly logger: Logger;
   private readonly checkout?: Checkout;
@@ -78,7 +79,7 @@ export class Registry {
     this.store = store;
     this.logger = logger;
     this.publishes = publishes;
-    this.worktree = isWorktree ? root : undefined;
+    this.worktree = isWorktree && root !== undefined ? (repositoryOf(root) ?? root) : undefined;
     this.checkout = root === undefined ? undefined : new Checkout(root);
   }
 

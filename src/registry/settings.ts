@@ -6,6 +6,7 @@ import { isJsonObject } from '../domain/json.ts';
 import { placeOf, valueAt } from '../domain/parse-input.ts';
 import { readConfig } from '../workspace/config.ts';
 import { CONFIG_FILE, isInside } from '../workspace/layout.ts';
+import { localRootOf } from '../workspace/state.ts';
 import { readText } from '../workspace/text.ts';
 import { MAX_CA_BYTES } from './limits.ts';
 
@@ -44,13 +45,18 @@ export function withPinnedCa<Service extends Pick<ApiConfig, 'tls'>>(root: strin
 }
 
 function pinnedCa(root: string, ca: string, place: string): string {
-  return isPem(ca) || !isWorkspaceFile(root, resolve(root, ca)) ? ca : certificatesIn(root, ca, place);
+  if (isPem(ca)) return ca;
+  const local = localRootOf(root);
+  const isWritable = [root, local].some((folder) => isWorkspaceFile(folder, resolve(local, ca)));
+  return isWritable ? certificatesIn(local, ca, place) : ca;
 }
 
 /** Also by another name: through a link, in another case, or by a short name on Windows. */
 function isWorkspaceFile(root: string, file: string): boolean {
   if (isInside(root, file)) return true;
-  return existsSync(file) && isInside(realpathSync.native(root), realpathSync.native(file));
+  return (
+    existsSync(root) && existsSync(file) && isInside(realpathSync.native(root), realpathSync.native(file))
+  );
 }
 
 /** A private key in the same file is left out. */

@@ -4,7 +4,7 @@ import { createHost, databaseUrlOf, type HostOptions } from '../core/host.ts';
 import { COMMAND, type Person } from '../core/keyring.ts';
 import type { Control } from '../domain/control/operations.ts';
 import type { ForgeEvent } from '../domain/events.ts';
-import { stateFolder } from '../workspace/state.ts';
+import { locate, stateFolder } from '../workspace/state.ts';
 import { LOCAL_GRACE_MS } from './limits.ts';
 import { openForge } from './open-forge.ts';
 import { tryToOwn } from './ownership.ts';
@@ -20,10 +20,14 @@ export async function openLocal(options: HostOptions): Promise<LocalControl | un
   if (databaseUrlOf(options.env) !== undefined) return openOnDatabase(options);
   const lock = await tryToOwn(stateFolder(options.root, options.env));
   if (!lock) return undefined;
+  let main: Forge | undefined;
   try {
-    const control = controlOf(await openForge(createHost(options, 'one-shot')), COMMAND);
+    const { worktree } = locate(options.root, options.env);
+    main = await openForge(createHost(options, 'one-shot'));
+    const control = controlOf(worktree === undefined ? main : await main.inWorktree(worktree), COMMAND);
     return { ...control, close: () => control.close().finally(() => lock.release()) };
   } catch (error) {
+    await main?.close(0);
     await lock.release();
     throw error;
   }
@@ -53,7 +57,8 @@ function controlOf(forge: Forge, person: Person): LocalControl {
   return {
     call: (name, input, { signal = new AbortController().signal, onProgress = () => {} } = {}) =>
       dispatch(name, input, { forge, person, signal, progress: onProgress, stop: () => {} }),
-    watch: (onEvent) => forge.onClose(forge.clients.attach('observer', onEvent)),
-    close: () => forge.close(LOCAL_GRACE_MS),
+    watch: (onEvent) =>
+      void forge.onClose(forge.clients.attach('observer', onEvent, forge.registry.worktree)),
+    close: () => (forge.main ?? forge).close(LOCAL_GRACE_MS),
   };
 }

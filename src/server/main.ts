@@ -29,14 +29,19 @@ function stopWhenIdle(server: RunningServer): void {
   });
 }
 
-const { values } = parseArgs({ options: { workspace: { type: 'string' } } });
+const { values } = parseArgs({ options: { workspace: { type: 'string' }, 'any-port': { type: 'boolean' } } });
 const root = values.workspace ?? process.cwd();
 const stateDir = stateFolder(root);
 // This is the developer's own server. A team's replica is only ever started by `serve`.
-const { FORGE_DATABASE_URL: _team, ...env } = process.env;
+delete process.env.FORGE_DATABASE_URL;
 
 try {
-  const server = await serve({ root, env, isSpawned: true });
+  const server = await serve({
+    root,
+    env: process.env,
+    isSpawned: true,
+    port: values['any-port'] ? 0 : undefined,
+  });
   for (const signal of ['SIGTERM', 'SIGINT'] as const) process.on(signal, () => void server.stop());
   stopWhenIdle(server);
   await server.stopped;

@@ -9,7 +9,7 @@ import { workshopToolOfScope } from '../core/workshop.ts';
 import type { Config } from '../domain/config.ts';
 import { underProfile } from '../domain/profile.ts';
 import { assemblePipeline } from '../gateway/assemble.ts';
-import { SlidingWindow } from '../gateway/rate-limit.ts';
+import { SlidingWindow, type RateLimiter } from '../gateway/rate-limit.ts';
 import { gatewayToolOf } from '../kinds/index.ts';
 import type { KindDeps } from '../kinds/kind.ts';
 import { OtherServers } from '../kinds/relay/servers.ts';
@@ -23,6 +23,7 @@ import { linkAdviceOf } from '../team/link-advice.ts';
 import { readOidcSettings } from '../team/oidc/settings.ts';
 import { Upstream } from '../upstream/client.ts';
 import { Connections, type AskEditorNetwork } from '../upstream/http/connections.ts';
+import { Worktrees } from './worktrees.ts';
 
 export async function openForge(host: Host): Promise<Forge> {
   const { root, stateDir, env, logger, secrets, keyring, databaseUrl, isOneShot } = host;
@@ -37,7 +38,6 @@ export async function openForge(host: Host): Promise<Forge> {
 
   const store = await openStore({ stateDir, databaseUrl, logger, hidesAddress: isReplica });
   const registry = new Registry({ store, logger, root: files?.root, publishes: isTeam && isOneShot });
-  const config = (): Config => registry.current.config;
   const downloads = files && join(stateDir, 'downloads');
   const editorNetwork: AskEditorNetwork = () => host.editorValues.network();
   const toIssuers = new Connections(root, env, editorNetwork);
@@ -57,6 +57,46 @@ export async function openForge(host: Host): Promise<Forge> {
     registry,
   );
   servers.onChange(() => host.clients.publish({ type: 'changed', what: 'workspace' }));
+  const rateLimiter = isReplica
+    ? new (await import('../team/rate-limit.ts')).TeamRateLimiter(store)
+    : new SlidingWindow();
+  const worktrees = new Worktrees(
+    { ...host, store },
+    () => main,
+    (folder) => {
+      const own = new Registry({ store, logger, root: folder, isWorktree: true });
+      return start(checkoutOf(shared, folder, own, main));
+    },
+  );
+  const shared: Shared = {
+    parts: { ...host, isReplica, store, upstream, servers, signIns, signInAttempts },
+    downloads,
+    rateLimiter,
+    worktrees,
+  };
+  const main: Forge = checkoutOf(shared, root, registry);
+  for (const part of [store, toIssuers, signIns, upstream, servers]) main.onClose(() => part.close());
+  await start(main, async () => {
+    if (!isTeam) await signIns.maskStored();
+    await follow(main);
+    if (!isTeam) await worktrees.follow();
+  });
+  return main;
+}
+
+/** What a repository's main checkout and its worktrees have only one of. */
+interface Shared {
+  readonly parts: Host & Pick<Forge, 'store' | 'upstream' | 'servers' | 'signIns' | 'signInAttempts'>;
+  readonly downloads: string | undefined;
+  readonly rateLimiter: RateLimiter;
+  readonly worktrees: Worktrees;
+}
+
+function checkoutOf(shared: Shared, root: string, registry: Registry, main?: Forge): Forge {
+  const { parts, downloads, rateLimiter, worktrees } = shared;
+  const { store, upstream, servers, secrets, logger, keyring, isReplica } = parts;
+  const files = isReplica ? undefined : { root };
+  const config = (): Config => registry.current.config;
   const kindDeps: KindDeps = { upstream, config, files, isReplica, servers, registry, secrets, downloads };
   const catalog = new Catalog(
     registry,
@@ -70,45 +110,44 @@ export async function openForge(host: Host): Promise<Forge> {
     config,
     secrets,
     logger,
-    projectId: basename(root),
-    rateLimiter: isReplica
-      ? new (await import('../team/rate-limit.ts')).TeamRateLimiter(store)
-      : new SlidingWindow(),
+    projectId: basename(parts.root),
+    rateLimiter,
     isStillValid: (caller) => keyring.isStillValid(caller),
     catchUp: isReplica ? catchUpWith(store, keyring, registry) : undefined,
-    runsApprovedCalls: !(isTeam && isOneShot),
+    runsApprovedCalls: !registry.publishes,
+    worktree: registry.worktree,
+    worktrees,
   });
 
-  const closing: (() => Promise<void> | void)[] = [
-    () => store.close(),
-    () => toIssuers.close(),
-    () => signIns.close(),
-    () => upstream.close(),
-    () => servers.close(),
-  ];
+  const closing = new Set<() => Promise<void> | void>();
   const forge: Forge = {
-    ...host,
-    isReplica,
-    store,
+    ...parts,
+    root,
     registry,
     search: new ToolSearch(registry),
     catalog,
-    upstream,
-    servers,
-    signIns,
-    signInAttempts,
     pipeline,
-    onClose: (step) => void closing.push(step),
+    main,
+    inWorktree: (folder) => worktrees.get(folder),
+    onClose(step) {
+      closing.add(step);
+      return () => void closing.delete(step);
+    },
     async close(graceMs) {
-      signInAttempts.close();
-      await pipeline.stop(graceMs);
-      for (const step of closing.splice(0).reverse()) await step();
+      if (!main) parts.signInAttempts.close();
+      await Promise.all([pipeline.stop(graceMs), main ? undefined : worktrees.close(graceMs)]);
+      const steps = [...closing].reverse();
+      closing.clear();
+      for (const step of steps) await step();
     },
   };
+  return forge;
+}
+
+async function start(forge: Forge, begin = () => follow(forge)): Promise<Forge> {
   try {
     installBuiltins(forge);
-    if (!isTeam) await signIns.maskStored();
-    await follow(forge);
+    await begin();
   } catch (error) {
     await forge.close(0);
     throw error;

@@ -7,15 +7,12 @@ import type { Forge } from '../core/forge.ts';
 import { createHost, databaseUrlOf, type Host, type HostOptions } from '../core/host.ts';
 import { errorDiagnosticOf, messageOf } from '../domain/errors.ts';
 import { VERSION } from '../domain/version.ts';
-import { McpEndpoint } from '../mcp/endpoint.ts';
-import { servedProvider } from '../mcp/providers/served.ts';
-import { workshopProvider } from '../mcp/providers/workshop.ts';
 import type { Replica } from '../team/replica.ts';
 import { removeServerRecord, stateFolder, writeServerRecord } from '../workspace/state.ts';
 import { allowedHostsFor, listen, oneAtATime, routeConnects } from './http/listen.ts';
 import { router } from './http/router.ts';
-import type { Site } from './http/site.ts';
-import { MAX_CONNECTIONS, SHUTDOWN_GRACE_MS } from './limits.ts';
+import { endpointsOf, type Site } from './http/site.ts';
+import { KEEP_ALIVE_TIMEOUT_MS, MAX_CONNECTIONS, SHUTDOWN_GRACE_MS } from './limits.ts';
 import { openForge } from './open-forge.ts';
 import { own } from './ownership.ts';
 
@@ -34,9 +31,6 @@ export interface RunningServer {
   readonly stopped: Promise<void>;
   stop(): Promise<void>;
 }
-
-/** Longer than a load balancer keeps an idle connection, so that it never sends on one that is being closed. */
-const KEEP_ALIVE_TIMEOUT_MS = 75_000;
 
 export async function serve(options: ServeOptions): Promise<RunningServer> {
   const address = options.host ?? '127.0.0.1';
@@ -90,13 +84,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
 async function open(host: Host): Promise<Site['state']> {
   try {
     const forge = await openForge(host);
-    const sharedStore = forge.isReplica ? forge.store : undefined;
-    const endpoints = new Map([
-      ['/mcp', new McpEndpoint(servedProvider(forge), { logger: host.logger, sharedStore })],
-    ]);
-    if (!forge.isReplica)
-      endpoints.set('/mcp/workshop', new McpEndpoint(workshopProvider(forge), { logger: host.logger }));
-    for (const endpoint of endpoints.values()) forge.onClose(() => endpoint.close());
+    const endpoints = endpointsOf(forge);
     return { forge, endpoints, replica: forge.isReplica ? await replicaOf(forge) : undefined };
   } catch (error) {
     if (host.databaseUrl !== undefined) throw error;

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Logger } from '../domain/logger.ts';
+import { STORE_FOLDER } from '../workspace/state.ts';
 import type { Store } from './store.ts';
 
 export interface StoreOptions {
@@ -22,7 +23,7 @@ export async function openStore({
     return openPostgresStore(databaseUrl, logger, undefined, { hidesAddress });
   }
   const { openEmbeddedStore } = await import('./embedded/store.ts');
-  return openEmbeddedStore(join(stateDir, 'store'), logger);
+  return openEmbeddedStore(join(stateDir, STORE_FOLDER), logger);
 }
 
 /** The records of another state folder's embedded store, each as JSON. */

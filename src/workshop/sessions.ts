@@ -11,8 +11,13 @@ export class WorkshopSessions {
   readonly records: Collection<WorkshopSession>;
   private readonly turns = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly store: Store) {
-    this.records = store.collection('workshop_sessions', sessionSchema);
+  /** A session works on one checkout's files, so each worktree has its own. */
+  constructor(
+    private readonly store: Store,
+    worktree?: string,
+  ) {
+    const name = worktree === undefined ? 'workshop_sessions' : `workshop_sessions ${worktree}`;
+    this.records = store.collection(name, sessionSchema);
   }
 
   /** The latest first. */
@@ -107,9 +112,17 @@ export class WorkshopSessions {
     }));
   }
 
+  async forgetAll(): Promise<void> {
+    await this.forget(await this.records.list());
+  }
+
   private async forgetOldest(): Promise<void> {
     const finished = (await this.records.list()).filter(({ status }) => status !== 'open');
-    for (const { id } of finished.slice(0, -MAX_FINISHED_SESSIONS)) {
+    await this.forget(finished.slice(0, -MAX_FINISHED_SESSIONS));
+  }
+
+  private async forget(sessions: readonly WorkshopSession[]): Promise<void> {
+    for (const { id } of sessions) {
       await this.store.conversations.delete(id);
       await this.records.deleteMany([id]);
     }

@@ -64,7 +64,7 @@ export function openWorkshop(deps: WorkshopDeps): Workshop {
 
   return {
     ...deps,
-    sessions: new WorkshopSessions(registry.store),
+    sessions: new WorkshopSessions(registry.store, registry.worktree),
     queue: new Queue(registry.store),
     chains: new Chains(registry.store),
     operations,

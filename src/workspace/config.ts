@@ -12,6 +12,7 @@ import { parseJsonc, plainSpaces } from './jsonc.ts';
 import { CONFIG_FILE, LOCAL_CONFIG_FILE } from './layout.ts';
 import { MAX_SETTINGS_BYTES } from './limits.ts';
 import { diagnoseSecretName } from './secret-names.ts';
+import { localRootOf } from './state.ts';
 import { readText } from './text.ts';
 
 export interface ConfigEdit {
@@ -28,7 +29,7 @@ interface Layer {
 
 /** The config with the local file laid over it, or `undefined` when there is neither. */
 export function readConfig(root: string): Config | undefined {
-  const [first, ...others] = [CONFIG_FILE, LOCAL_CONFIG_FILE].flatMap((file) => readLayer(root, file));
+  const [first, ...others] = [...readLayer(root, CONFIG_FILE), ...readLocalLayer(root)];
   return first && parseLayers(first, ...others);
 }
 
@@ -54,8 +55,13 @@ export function editConfig(root: string, edits: readonly ConfigEdit[]): void {
       throw diagnosticError(diagnostic, text, CONFIG_FILE);
     }
   }
-  parseLayers(layerOf(CONFIG_FILE, text), ...readLayer(root, LOCAL_CONFIG_FILE));
+  parseLayers(layerOf(CONFIG_FILE, text), ...readLocalLayer(root));
   writeAtomic(path, text);
+}
+
+/** A worktree may hold a stranger's files, so its own is never read. */
+function readLocalLayer(root: string): Layer[] {
+  return readLayer(localRootOf(root), LOCAL_CONFIG_FILE);
 }
 
 function readLayer(root: string, file: string): Layer[] {

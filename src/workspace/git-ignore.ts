@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import ignore from 'ignore';
+import { repositoryOf } from './repository.ts';
 import { readText } from './text.ts';
 
 interface Rules {
@@ -48,11 +49,6 @@ function matches(rules: readonly Rules[], entry: string, isFolder: boolean): boo
     if (ignored || unignored) return ignored;
   }
   return false;
-}
-
-export function repositoryOf(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }
 
 /** In a worktree or a submodule, `.git` is a file that points to the real folder. */

@@ -22,3 +22,7 @@ export const MAX_DERIVED_SECRETS = 64;
 /** How long a process waits for another that holds the workspace, and how often it asks. */
 export const LOCK_WAIT_MS = 120_000;
 export const LOCK_RETRY_MS = 50;
+
+/** Of a file in which git links a worktree and its repository. */
+export const MAX_GIT_LINK_BYTES = 16 * 1024;
+export const GIT_TIMEOUT_MS = 20_000;

@@ -9,15 +9,19 @@ import {
 } from '../../domain/terminal.ts';
 import { EDITOR_ANSWER_MS, INTEGRATION_MS, SHELL_START_MS } from '../../terminal/limits.ts';
 
-/** Gives a back end for each attached window, the newest first. A window's is the same object each time. */
-export function editorBackends(clients: Clients): () => TerminalBackend[] {
+/** Gives a back end for each attached window: this checkout's first, then the newest. A window's is the same object each time. */
+export function editorBackends(clients: Clients, worktree?: string): () => TerminalBackend[] {
   const known = new WeakMap<AttachedClient, TerminalBackend>();
+  const rank = (editor: AttachedClient): number => Number(editor.worktree !== worktree);
   return () =>
-    clients.editors.toReversed().map((editor) => {
-      const backend = known.get(editor) ?? backendIn(editor, clients);
-      known.set(editor, backend);
-      return backend;
-    });
+    clients.editors
+      .toReversed()
+      .sort((a, b) => rank(a) - rank(b))
+      .map((editor) => {
+        const backend = known.get(editor) ?? backendIn(editor, clients);
+        known.set(editor, backend);
+        return backend;
+      });
 }
 
 function backendIn(editor: AttachedClient, clients: Clients): TerminalBackend {

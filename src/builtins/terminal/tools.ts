@@ -11,6 +11,7 @@ export interface TerminalToolsOptions extends Omit<TerminalsOptions, 'backends'>
   readonly stateDir: string;
   readonly resultBytes: () => number;
   readonly clients: Clients;
+  readonly worktree?: string;
 }
 
 /** The `terminal_*` tools. They start nothing until one is called. */
@@ -18,10 +19,11 @@ export function terminalTools({
   stateDir,
   resultBytes,
   clients,
+  worktree,
   ...options
 }: TerminalToolsOptions): GatewayTool[] {
   const tmux = tmuxBackend(stateDir, options.env);
-  const editors = editorBackends(clients);
+  const editors = editorBackends(clients, worktree);
   const backends: TerminalsOptions['backends'] = () => {
     const [newest, ...others] = editors();
     return newest ? [newest, ...others, tmux] : [tmux];

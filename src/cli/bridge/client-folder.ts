@@ -3,7 +3,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import * as z from 'zod';
-import { isInside } from '../../workspace/layout.ts';
+import { hasForgeFiles, isInside } from '../../workspace/layout.ts';
+import { repositoryOf } from '../../workspace/repository.ts';
+import { workspaceIn } from '../../workspace/state.ts';
 import { readText } from '../../workspace/text.ts';
 
 /**
@@ -14,6 +16,17 @@ export function clientFolder(env: NodeJS.ProcessEnv, cwd: string): string | unde
   const { PLUGIN_ROOT: plugin } = env;
   const isInPlugin = plugin && existsSync(plugin) && isInside(realpathSync(plugin), cwd);
   return isInPlugin ? copilotFolder(env) : cwd;
+}
+
+/**
+ * `register` names the main checkout for all of a client's sessions. One that runs in a worktree of it works on that
+ * worktree's files, unless its branch has none of Forge's.
+ */
+export function checkoutOfClient(root: string, env: NodeJS.ProcessEnv, cwd = process.cwd()): string {
+  const folder = clientFolder(env, cwd);
+  const top = folder && existsSync(folder) ? repositoryOf(realpathSync.native(folder)) : undefined;
+  const found = top === undefined ? undefined : workspaceIn(top, realpathSync.native(root), env);
+  return found !== undefined && hasForgeFiles(found) ? found : root;
 }
 
 /** Copilot offers no MCP roots, but notes each session's folder before it starts a server. */

@@ -22,14 +22,16 @@ export async function bridgeStdio(
   route: string,
   gateway?: ServerAddress,
 ): Promise<void> {
-  const stopped = whenAborted(stopController().signal);
-  let open = root === undefined ? undefined : openBridge(root, route, gateway);
+  const stop = stopController();
+  const stopped = whenAborted(stop.signal);
+  const end = (): void => stop.abort();
+  let open = root === undefined ? undefined : openBridge(root, route, end, gateway);
   const fallbackHandler = open
     ? undefined
     : await (
         await import('./no-workspace.ts')
       ).serveWithoutWorkspace(write, async (found, handshake) => {
-        open = openBridge(found, route, gateway, handshake);
+        open = openBridge(found, route, end, gateway, handshake);
         await open.connection.link();
       });
 
@@ -61,10 +63,17 @@ interface OpenBridge {
   close(): Promise<void>;
 }
 
-function openBridge(root: string, route: string, gateway?: ServerAddress, handshake?: string): OpenBridge {
+function openBridge(
+  root: string,
+  route: string,
+  onRemoved: () => void,
+  gateway?: ServerAddress,
+  handshake?: string,
+): OpenBridge {
   const source: ServerSource = gateway
     ? fixedSource(gateway)
     : new Supervisor({ root, serverScript: SERVER_SCRIPT, kind: 'bridge', calls: 'none' });
+  if (source instanceof Supervisor) void source.worktreeRemoved.then(onRemoved);
   const failureReports = source.onState((state) => {
     if (state.status === 'failed') tell(describeError(state.error));
   });

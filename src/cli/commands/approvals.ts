@@ -8,6 +8,7 @@ import { describeScope } from '../../domain/grant.ts';
 import { underWhich } from '../../domain/profile.ts';
 import { answerSchema, type Answer, type Question } from '../../domain/question.ts';
 import { count } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { defineCommand, type Invocation, type Report } from '../command.ts';
 import { describeApproval, describeQuestion, findByIdPrefix, shortId } from '../inbox/describe.ts';
 import { ApprovalPrompter } from '../inbox/prompter.ts';
@@ -143,10 +144,10 @@ export const grants = defineCommand({
     const { grants: all } = await session.call('grants.list', {});
     const lines = (): string[] => {
       if (all.length === 0) return ['No tool is allowed without asking.'];
-      const rows = all.map(({ id, toolName, caller, grantedBy, expiresAt, same, profile }) => [
+      const rows = all.map(({ id, toolName, caller, worktree, grantedBy, expiresAt, same, profile }) => [
         shortId(id),
         toolName + underWhich({ profile }),
-        caller,
+        caller + inWorktree(worktree),
         grantedBy,
         timeLeft(expiresAt),
         same ? describeScope(same) : '',

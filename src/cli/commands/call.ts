@@ -6,6 +6,7 @@ import { messageOf } from '../../domain/errors.ts';
 import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import { didYouMean, oneLine } from '../../domain/text.ts';
 import { parseArguments } from '../../json/exact.ts';
+import { locate } from '../../workspace/state.ts';
 import { decodeText } from '../../workspace/text.ts';
 import { CONFIG_FILE, LOCK_FILE } from '../../workspace/layout.ts';
 import { describeDiagnostics } from '../output/diagnostics.ts';
@@ -92,9 +93,12 @@ async function callAndAttend(
 ): Promise<ToolResult> {
   const stop = stopController();
   let me: string | undefined;
+  const { worktree } = locate(session.root);
   // An agent's call of the same tool may wait too, and must not be put to a person who expects their own.
   const isOwn = (item: PromptedItem): boolean =>
-    item.caller === me && ('toolName' in item ? item.toolName : 'ask_user') === invocation.name;
+    item.caller === me &&
+    item.worktree === worktree &&
+    ('toolName' in item ? item.toolName : 'ask_user') === invocation.name;
   const prompts = canPrompt();
   let taken: PromptedItem | undefined;
   const prompter = new ApprovalPrompter({

@@ -14,6 +14,7 @@ import {
   type Run,
 } from '../../domain/runs.ts';
 import { grouped, oneLine } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { defineCommand, wholeNumber, type Report } from '../command.ts';
 import { PROGRAM } from '../constants.ts';
 import { CALLS_PER_SCRIPT } from '../limits.ts';
@@ -139,7 +140,7 @@ function cellsOf(call: CallRow, name = call.tool_name, detail = call.error ?? ca
     { text: call.outcome, paint: paintOf(call.outcome) },
     String(call.status_code ?? ''),
     `${Math.round(call.latency_ms)} ms`,
-    call.caller,
+    call.caller + inWorktree(call.worktree),
     call.profile ?? '',
     dim(oneLine(`${call.run_part === 'preview' ? 'for a preview: ' : ''}${detail ?? ''}`, DETAIL_LENGTH)),
   ];
@@ -156,7 +157,7 @@ function cellsOfRun(run: Run): TableCell[] {
     outcome,
     '',
     '',
-    head.caller,
+    head.caller + inWorktree(head.worktree),
     head.profile ?? '',
     dim(detail),
   ];

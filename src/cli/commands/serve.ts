@@ -6,14 +6,15 @@ import {
   liveServerRecord,
   notAnsweringError,
   probeServer,
+  urlFor,
   type FoundServer,
 } from '../../client/find.ts';
 import { stopServer } from '../../client/lifecycle.ts';
-import type { Output } from '../../domain/control/operations.ts';
+import type { Control, Output } from '../../domain/control/operations.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
 import { cleanValue } from '../../workspace/env-file.ts';
-import { SERVER_LOG, stateFolder } from '../../workspace/state.ts';
+import { locate, SERVER_LOG, stateFolder } from '../../workspace/state.ts';
 import { defineCommand, wholeNumber } from '../command.ts';
 import { done, next, paragraphs, table } from '../output/layout.ts';
 import { print, printJson, style, tell } from '../output/streams.ts';
@@ -35,12 +36,14 @@ export const serve = defineCommand<{ port?: number; host?: string }>({
   examples: ['serve', 'serve --port 8700'],
   async run({ session: { root }, options: { port, host, json } }) {
     const stopping = stopController().signal;
-    if (targetOf(process.env).kind !== 'database') await endIdleServer(root);
-    const { serve: startServer } = await import('../../server/serve.ts');
+    const isReplica = targetOf(process.env).kind === 'database';
     const echo = (line: string): void => tell([style.dim(oneLine(line))]);
-    const server = await startServer({ root, env: process.env, port, host, echo });
+    const server =
+      !isReplica && (await mustShare(root))
+        ? await (await import('../shared-port.ts')).serveSharedPort(root, { port, host })
+        : await (await import('../../server/serve.ts')).serve({ root, env: process.env, port, host, echo });
 
-    if (server.isReplica) {
+    if (isReplica) {
       // Its output is its log, which a collector reads line by line.
       if (json) printJson({ url: server.url, mcp: `${server.url}/mcp`, ui: `${server.url}/ui` });
     } else {
@@ -59,11 +62,15 @@ export const serve = defineCommand<{ port?: number; host?: string }>({
   },
 });
 
-/** A server that `call` or a bridge started keeps running for some seconds after they exit. */
-async function endIdleServer(root: string): Promise<void> {
+/** A worktree has no server of its own, and the main checkout leaves running the one that only worktrees use. */
+async function mustShare(root: string): Promise<boolean> {
+  if (locate(root).worktree !== undefined) return true;
   const server = await findServer(root);
-  if (server && !server.record.foreground && (await attachedClientOf(server)) === undefined)
-    await stopServer(server);
+  if (!server || server.record.foreground) return false;
+  const { heldBy, heldIn } = await holdersOf(server, root);
+  // A server that `call` or a bridge started keeps running for some seconds after they exit.
+  if (heldBy === undefined) await stopServer(server);
+  return heldIn !== undefined && heldIn.elsewhere && !heldIn.here;
 }
 
 function describe(root: string, where: { mcp: string; workshop: string; log: string }): string[] {
@@ -95,12 +102,25 @@ export const stop = defineCommand({
     const server = await probeServer(stateDir);
     const unresponsive = server ? undefined : await liveServerRecord(stateDir);
     if (unresponsive) throw notAnsweringError(unresponsive);
-    if (server && (await attachedClientOf(server)) === 'editor') await requireAdminKey(session);
-    if (server) await stopServer(server);
-    const outcome = server
-      ? done(`Stopped the server at ${server.record.url}.`)
-      : 'No server is running for this workspace.';
-    return { json: { stopped: server !== undefined }, lines: () => [outcome] };
+    if (!server)
+      return { json: { stopped: false }, lines: () => ['No server is running for this workspace.'] };
+
+    const { heldBy, heldIn } = await holdersOf(server, session.root);
+    const isShared =
+      locate(session.root).worktree !== undefined &&
+      (server.record.foreground || heldIn?.elsewhere !== false);
+    if (!isShared && heldBy === 'editor') await requireAdminKey(session);
+    const { ended } = await controlOf(server, session.root)
+      .call('release', {})
+      .catch(() => ({ ended: 0 }));
+    if (isShared) {
+      const here =
+        ended > 0 ? done("Stopped this worktree's port.") : 'This worktree has no port of its own.';
+      const rest = `The repository's other checkouts use the server at ${server.record.url}. To stop it, run this in the main checkout.`;
+      return { json: { stopped: ended > 0 }, lines: () => [here, rest] };
+    }
+    await stopServer(server);
+    return { json: { stopped: true }, lines: () => [done(`Stopped the server at ${server.record.url}.`)] };
   },
 });
 
@@ -113,14 +133,13 @@ async function requireAdminKey(session: ControlSession): Promise<void> {
   });
 }
 
-/**
- * The kind of client that is using the server. Undefined if there is none or the server cannot say, as when its
- * store is down.
- */
-async function attachedClientOf({ record }: FoundServer): Promise<Output<'status'>['heldBy']> {
-  const status = controlClient(record.url, record.commandKey).call('status', {});
-  return status.then(
-    ({ heldBy }) => heldBy,
-    () => undefined,
-  );
+function controlOf(server: FoundServer, root: string): Control {
+  return controlClient(urlFor(server, root), server.record.commandKey);
+}
+
+/** Who is using the server. Empty if the server cannot say, as when its store is down. */
+function holdersOf(server: FoundServer, root: string): Promise<Pick<Output<'status'>, 'heldBy' | 'heldIn'>> {
+  return controlOf(server, root)
+    .call('status', {})
+    .catch(() => ({}));
 }

@@ -24,9 +24,11 @@ export const stdio = defineCommand<{ workshop?: boolean; discover?: boolean; wor
     if (process.stdin.isTTY)
       tell(['This is for an MCP client to run; "forge-mcp register" sets one up. Ctrl-C stops.']);
     const { bridgeStdio } = await import('../bridge/stdio.ts');
+    const { checkoutOfClient } = await import('../bridge/client-folder.ts');
+    const root = checkoutOfClient(session.root, process.env);
     // Forging stays on the developer's own server, whatever gateway the team has.
-    if (workshop) await bridgeStdio(discover ? await discoverRoot() : session.root, '/mcp/workshop');
-    else await bridgeStdio(session.root, '/mcp', callingGatewayOf(process.env));
+    if (workshop) await bridgeStdio(discover ? await discoverRoot() : root, '/mcp/workshop');
+    else await bridgeStdio(root, '/mcp', callingGatewayOf(process.env));
     return undefined;
   },
 });

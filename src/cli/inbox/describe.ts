@@ -7,6 +7,7 @@ import { fileLines, sectionLines, type Review } from '../../domain/promotion.ts'
 import { effectLines } from '../../domain/preview-text.ts';
 import type { Question } from '../../domain/question.ts';
 import { oneLine } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { warning } from '../output/diagnostics.ts';
 import { next, quoted, timeLeft } from '../output/layout.ts';
 import { RISK_PAINT, style } from '../output/streams.ts';
@@ -79,9 +80,9 @@ function describeScript(approval: Approval, isExact: boolean): string[] {
   return lines.map((line) => line && `  ${line}`);
 }
 
-export function describeQuestion({ id, title, questions, caller, expiresAt }: Question): string[] {
+export function describeQuestion({ id, title, questions, caller, worktree, expiresAt }: Question): string[] {
   return [
-    `${style.cyan(shortId(id))}  ${oneLine(caller)} asks: ${style.bold(oneLine(title))}  ${expiry(expiresAt)}`,
+    `${style.cyan(shortId(id))}  ${oneLine(caller)}${inWorktree(worktree)} asks: ${style.bold(oneLine(title))}  ${expiry(expiresAt)}`,
     ...questions.flatMap(({ question, type, options }) =>
       quoted(`${question} (${options?.length ? `${type}: ${options.join(', ')}` : type})`),
     ),

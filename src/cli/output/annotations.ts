@@ -4,7 +4,7 @@ import type { CheckDiagnostic } from '../../domain/control/workshop.ts';
 import { describe } from '../../domain/errors.ts';
 import { locate } from '../../domain/locate.ts';
 import { oneLine } from '../../domain/text.ts';
-import { repositoryOf } from '../../workspace/git-ignore.ts';
+import { repositoryOf } from '../../workspace/repository.ts';
 import { CONFIG_FILE, isInside } from '../../workspace/layout.ts';
 import { readText } from '../../workspace/text.ts';
 

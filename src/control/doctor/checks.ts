@@ -15,9 +15,11 @@ import { secretNamesOf } from '../../trust/exposure.ts';
 import { missingConfig } from '../../trust/promote.ts';
 import { reviewChanges } from '../../trust/review.ts';
 import { EnvFile } from '../../workspace/env-file.ts';
-import { isGitIgnored, repositoryOf } from '../../workspace/git-ignore.ts';
+import { isGitIgnored } from '../../workspace/git-ignore.ts';
 import { CONFIG_FILE, ENV_FILE, isInside, LOCAL_CONFIG_FILE } from '../../workspace/layout.ts';
-import { readServerRecord } from '../../workspace/state.ts';
+import { repositoryOf } from '../../workspace/repository.ts';
+import { locate, readServerRecord } from '../../workspace/state.ts';
+import { readText } from '../../workspace/text.ts';
 import { LISTED } from './limits.ts';
 
 export function listed(names: readonly string[]): string {
@@ -78,9 +80,30 @@ export async function checkTrust(snapshot: Snapshot, { registry }: Forge): Promi
   };
 }
 
+/** Says nothing in a main checkout. */
+export function checkWorktree({ root, mainRoot, main, env, databaseUrl }: Forge): CheckResult[] {
+  const subject = 'trust';
+  if (main) {
+    const message = `This is a git worktree. It shares the trust, secrets, local settings and sign-ins of ${mainRoot}.`;
+    const unread = [ENV_FILE, LOCAL_CONFIG_FILE]
+      .filter((file) => ![undefined, readText(join(mainRoot, file))].includes(readText(join(root, file))))
+      .map((file): CheckResult => ({
+        subject: file === ENV_FILE ? 'secrets' : 'config',
+        status: 'warning',
+        message: `This worktree's ${file} is not read.`,
+        fix: `Put what you need of it in ${join(mainRoot, file)}.`,
+      }));
+    return [{ subject, status: 'ok', message }, ...unread];
+  }
+  const apart = databaseUrl === undefined ? locate(root, env).apart : undefined;
+  if (!apart) return [];
+  const message = `This folder does not share a repository's trust and secrets, as a worktree does. ${apart.message}`;
+  return [{ subject, status: 'warning', message, fix: apart.fix }];
+}
+
 export async function checkSecrets(
   { files, acceptedConfig, profile }: Snapshot,
-  { secrets, root }: Forge,
+  { secrets, mainRoot }: Forge,
 ): Promise<CheckResult[]> {
   const subject = 'secrets';
   const names = secretNamesOf(underProfile(files.config ?? acceptedConfig, profile));
@@ -88,7 +111,7 @@ export async function checkSecrets(
   return Promise.all(
     names.map(async (name): Promise<CheckResult> => {
       try {
-        const [used, written] = [await secrets.require(name), new EnvFile(root).get(name)];
+        const [used, written] = [await secrets.require(name), new EnvFile(mainRoot).get(name)];
         if (used === (written ?? used)) return checkValue(name, used);
         const message = `${name} comes from the editor or the environment, so the other value in ${ENV_FILE} is not used.`;
         return { subject, status: 'warning', message, fix: 'Remove the one that is out of date.' };

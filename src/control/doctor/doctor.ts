@@ -9,8 +9,16 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
     async run({ api }, request) {
       requireOwnMachine(request);
       const { checkConnections } = await import('./connection.ts');
-      const { checkConfig, checkEnvFile, checkPort, checkProfile, checkSecrets, checkStore, checkTrust } =
-        await import('./checks.ts');
+      const {
+        checkConfig,
+        checkEnvFile,
+        checkPort,
+        checkProfile,
+        checkSecrets,
+        checkStore,
+        checkTrust,
+        checkWorktree,
+      } = await import('./checks.ts');
       const { forge } = request;
       const snapshot = await forge.registry.refresh();
       if (api !== undefined) return { findings: await checkConnections(request, api) };
@@ -28,6 +36,7 @@ export const doctorHandlers: Handlers<typeof doctorOperations> = {
         checkProfile(snapshot),
         moved,
         await checkTrust(snapshot, forge),
+        checkWorktree(forge),
         secrets,
         checkEnvFile(forge),
       ];

@@ -43,12 +43,17 @@ export function streamEvents(
     else response.write(text);
   };
   response.writeHead(200, { ...NO_SNIFFING, 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
-  const detach = forge.clients.attach(kind, (event) => {
+  const { worktree } = forge.registry;
+  const send = (event: ForgeEvent): void => {
     if (event.type !== 'call' || (callers?.has(event.call.caller) ?? true)) write(frameOf(event));
-  });
+  };
+  const detach = forge.clients.attach(kind, send, worktree);
+  // A worktree may go while the server stays.
+  const forget = worktree === undefined ? undefined : forge.onClose(() => void response.destroy());
   const keepAlive = setInterval(() => write(':\n\n'), KEEP_ALIVE_MS);
   response.on('close', () => {
     clearInterval(keepAlive);
+    forget?.();
     detach();
   });
 }

@@ -44,6 +44,8 @@ export const serverOperations = {
       diagnostics: z.array(diagnosticSchema),
       /** What depends on this server, and would start another. */
       heldBy: z.enum(['editor', 'bridge']).optional(),
+      /** Whether those are clients of this checkout, and of the repository's other checkouts. */
+      heldIn: z.object({ here: z.boolean(), elsewhere: z.boolean() }).optional(),
     }),
   },
   /** The secrets that the accepted config uses, and that are set nowhere. */
@@ -55,6 +57,8 @@ export const serverOperations = {
   },
   /** What an MCP client needs. */
   connection: { input: nothing, output: z.object({ agentKey: z.string() }) },
+  /** Ends each `serve` that gives this checkout a port of its own on a shared server. */
+  release: { input: nothing, output: z.object({ ended: z.int() }) },
   shutdown: { input: nothing, output: nothing },
   'editor.reply': {
     input: z.object({

@@ -3,6 +3,7 @@ import { explanationOf, factsOf, stepsOf, type Approval } from '../../domain/app
 import { describeBinding, grantCaveat } from '../../domain/grant.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { count, oneLine, shorten } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { DIALOG_LENGTH } from '../limits.ts';
 import type { Panel } from '../panel/panel.ts';
 import type { Source, Sources } from '../source.ts';
@@ -33,7 +34,7 @@ export function registerApprovals(context: vscode.ExtensionContext, servers: Sou
     asked.settled.addEventListener('abort', () => {
       void reportingErrors(() => documents.close((shown) => shown === asked));
     });
-    if (panel.shows(asked.source)) return;
+    if (panel.showsInboxOf(asked.source)) return;
     const review = needsTab(asked.item) && { Review: () => reviewInTab(asked, panel) };
     if (!mayDecide(asked))
       return notify('info', `Waiting for a colleague. ${messageOf(asked)}`, { ...review });
@@ -121,7 +122,7 @@ async function grant({ source, item }: PendingApproval, onCancel: () => void): P
     minutes,
   }));
   const chosen = await vscode.window.showQuickPick(choices, {
-    title: oneLine(`Let "${item.caller}" call ${item.toolName} without asking`),
+    title: oneLine(`Let "${item.caller}"${inWorktree(item.worktree)} call ${item.toolName} without asking`),
     placeHolder: `This call is approved too. ${grantCaveat(item) ?? 'The grant ends early if the tool changes.'}`,
   });
   if (!chosen) return onCancel();

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Answer, Prompt, Question } from '../../domain/question.ts';
 import { count, oneLine } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { QUOTE_LENGTH } from '../limits.ts';
 import type { Panel } from '../panel/panel.ts';
 import type { Sources } from '../source.ts';
@@ -20,7 +21,7 @@ const drafts = new WeakMap<PendingQuestion, DraftAnswer>();
 
 export function registerQuestions(context: vscode.ExtensionContext, servers: Sources[], panel: Panel): void {
   const pending = new PendingRequests(servers, QUESTIONS, (asked) => {
-    if (!panel.shows(asked.source)) offer(asked);
+    if (!panel.showsInboxOf(asked.source)) offer(asked);
   });
   context.subscriptions.push(pending);
   registerCommand(context, 'forge.showQuestions', async () => {
@@ -34,7 +35,7 @@ function offer(asked: PendingQuestion): void {
   const { source, item } = asked;
   const [first, ...others] = item.questions;
   const more = others.length > 0 ? ` (and ${count(others.length, 'more question')})` : '';
-  const asks = `${source.qualify(`"${item.caller}" asks`)}: ${oneLine(first?.question ?? item.title, QUOTE_LENGTH)}`;
+  const asks = `${source.qualify(`"${item.caller}"${inWorktree(item.worktree)} asks`)}: ${oneLine(first?.question ?? item.title, QUOTE_LENGTH)}`;
   notify('info', `${asks}${more} · ${item.id.slice(-6)}`, {
     Answer: () => answer(asked),
     Dismiss: () => decide(source.call('questions.cancel', { id: item.id })),

@@ -58,6 +58,11 @@ export class Panel implements vscode.WebviewViewProvider, vscode.Disposable {
     return this.view?.visible === true && source === this.shown;
   }
 
+  /** Like `shows`, for approvals and questions, which a repository's checkouts share. */
+  showsInboxOf(source: Source): boolean {
+    return this.view?.visible === true && this.shown?.hasInboxOf(source) === true;
+  }
+
   /** Opens the view at a section, a card or a tool. */
   async reveal(target: PanelTarget, source = this.shown): Promise<void> {
     this.target = target;

@@ -6,7 +6,7 @@ import type { Source } from '../source.ts';
 
 /** Counts one server's pending requests and changes. */
 class ServerCount {
-  private requests = new Set<string>();
+  requests = new Set<string>();
   /** The events received while the lists load: for each request, whether it is pending. */
   private heard: Map<string, boolean> | undefined;
   private changes = 0;
@@ -73,7 +73,10 @@ export class WaitingCount implements vscode.Disposable {
   readonly onDidChange = this.changed.event;
 
   get total(): number {
-    return [...this.counters.values()].reduce((sum, { count }) => sum + count, 0);
+    const counters = [...this.counters.values()];
+    // A repository's checkouts have the same requests.
+    const requests = new Set(counters.flatMap((counter) => [...counter.requests]));
+    return counters.reduce((sum, one) => sum + one.count - one.requests.size, requests.size);
   }
 
   of(source: Source): number {

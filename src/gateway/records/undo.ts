@@ -338,7 +338,7 @@ export class Undo {
     const script = { runId: planning.runId, part: 'write' as const, allows: () => false, onEnd() {} };
     const context = { ...contextOf(planning), script };
     const verdict = assessor.weigh(tool, context.caller, config());
-    const call = startCall({ tool, args, context, config: config(), verdict });
+    const call = startCall({ tool, args, context, config: config(), verdict, worktree: this.deps.worktree });
     const rated = await preflight(tool, call, this.deps);
     call.verdict = rated.verdict;
     return { call, plan: rated.plan };
@@ -352,6 +352,7 @@ export class Undo {
       args: { approval: call.id },
       context: contextOf(planning),
       config: this.deps.config(),
+      worktree: this.deps.worktree,
       verdict: { assessment: { level: 'LOW', reasoning, factors: [reasoning] }, approvalRequired: true },
       runId,
     });

@@ -100,6 +100,7 @@ function callOf(
     verdict,
     unresolved,
     approvalId: call.approvalId,
+    worktree: call.worktree,
   });
 }
 

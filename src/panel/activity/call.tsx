@@ -4,6 +4,7 @@ import { isFailure, type CallRow } from '../../domain/call.ts';
 import { underWhich } from '../../domain/profile.ts';
 import { isInner } from '../../domain/runs.ts';
 import { oneLine, revealHidden } from '../../domain/text.ts';
+import { inWorktree, worktreeName } from '../../domain/worktree.ts';
 import { useEditor, usePanel, useWatched } from '../context.ts';
 import { duration, moment, readableJson } from '../format.ts';
 import { Button, Disclosure, IconButton } from '../ui/controls.tsx';
@@ -32,7 +33,15 @@ export function CallLines({ call }: { call: CallRow }): VNode {
       </span>
       <span class="line centred muted small">
         <span class="grow clipped">
-          {[purpose, outcomeLabelOf(call), !isInRun && call.profile, args].filter(Boolean).join(' · ')}
+          {[
+            purpose,
+            outcomeLabelOf(call),
+            !isInRun && call.profile,
+            !isInRun && call.worktree && worktreeName(call.worktree),
+            args,
+          ]
+            .filter(Boolean)
+            .join(' · ')}
         </span>
         {!isInRun && <span>{moment(call.called_at)}</span>}
       </span>
@@ -77,7 +86,9 @@ export function Ending({ call }: { call: CallRow }): VNode {
   return (
     <>
       <p class="muted">
-        {[outcomeLabelOf(call), took, `by ${oneLine(caller)}${underWhich(call)}`].filter(Boolean).join(' · ')}
+        {[outcomeLabelOf(call), took, `by ${oneLine(caller)}${inWorktree(call.worktree)}${underWhich(call)}`]
+          .filter(Boolean)
+          .join(' · ')}
       </p>
       {error !== null && !resultOf(call)?.includes(error) && <p>{revealHidden(error)}</p>}
     </>

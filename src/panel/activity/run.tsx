@@ -4,6 +4,7 @@ import { isFailure, type CallRow } from '../../domain/call.ts';
 import { errorDiagnosticOf, type ErrorDiagnostic } from '../../domain/errors.ts';
 import { codeOf, nameOf, tallyOf, type Run } from '../../domain/runs.ts';
 import { oneLine } from '../../domain/text.ts';
+import { worktreeName } from '../../domain/worktree.ts';
 import { useEditor, usePanel } from '../context.ts';
 import { figure, moment } from '../format.ts';
 import { Banner } from '../ui/banner.tsx';
@@ -27,7 +28,9 @@ function RunIcon({ run: { script, calls } }: { run: Run }): VNode {
 export function RunLines({ run }: { run: Run }): VNode {
   const { script, head } = run;
   const state = script ? script.outcome !== 'ok' && OUTCOMES[script.outcome].label : 'Unfinished';
-  const summary = [state, head.profile, tallyOf(run)].filter(Boolean).join(' · ');
+  const summary = [state, head.profile, head.worktree && worktreeName(head.worktree), tallyOf(run)]
+    .filter(Boolean)
+    .join(' · ');
   return (
     <div class="two-lines">
       <RunIcon run={run} />

@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { type Approval } from '../../domain/approval.ts';
 import { describeBinding, describeScope, grantCaveat } from '../../domain/grant.ts';
 import { oneLine } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { useAsyncAction, usePanel, useWatched } from '../context.ts';
 import { Icon, IconButton, Select } from '../ui/controls.tsx';
 import { Countdown } from '../ui/text.tsx';
@@ -83,12 +84,12 @@ export function Grants(): VNode | null {
     <div>
       <h3 class="subheading">Allowed without asking</h3>
       <ul class="plain">
-        {grants.map(({ id, toolName, caller, expiresAt, same, profile }) => (
+        {grants.map(({ id, toolName, caller, worktree, expiresAt, same, profile }) => (
           <li key={id}>
             <div class="line centred">
               <Icon name="unlock" />
-              <span class="grow clipped" title={oneLine(`${toolName} for ${caller}`)}>
-                {oneLine(toolName)} <span class="muted">for {oneLine(caller)}</span>
+              <span class="grow clipped" title={oneLine(`${toolName} for ${caller}${inWorktree(worktree)}`)}>
+                {oneLine(toolName)} <span class="muted">for {oneLine(caller + inWorktree(worktree))}</span>
               </span>
               <Countdown until={expiresAt} />
               {host.role !== 'viewer' && (

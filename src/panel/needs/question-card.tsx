@@ -3,6 +3,7 @@ import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import * as z from 'zod';
 import { answerSchema, type Answer, type Prompt, type Question } from '../../domain/question.ts';
 import { oneLine, revealHidden } from '../../domain/text.ts';
+import { inWorktree } from '../../domain/worktree.ts';
 import { useAsyncAction, usePanel, useRemembered } from '../context.ts';
 import { Button, Icon, IconButton } from '../ui/controls.tsx';
 import { Countdown } from '../ui/text.tsx';
@@ -73,6 +74,7 @@ export function QuestionCard({ question, queue, onChoose, isSteady }: Props): VN
       </header>
       <p class="muted">
         From <strong>{oneLine(caller)}</strong>
+        {inWorktree(question.worktree)}
         {prompts.length > 1 && ` · Step ${step + 1} of ${prompts.length}`}
       </p>
       {prompt && (

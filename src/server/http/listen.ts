@@ -36,11 +36,11 @@ export async function listen(
   server: Server,
   address: string,
   wanted: number,
-  stateDir: string,
+  stateDir?: string,
 ): Promise<string> {
   const bind = (port: number): Promise<unknown> => once(server.listen(port, address), 'listening');
   try {
-    if (wanted === 0) await bind(rememberedPort(stateDir) ?? 0).catch(() => bind(0));
+    if (wanted === 0) await bind((stateDir && rememberedPort(stateDir)) || 0).catch(() => bind(0));
     else await bind(wanted);
   } catch (error) {
     const isBusy = systemCodeOf(error) === 'EADDRINUSE';
@@ -53,7 +53,7 @@ export async function listen(
   }
   const bound = server.address();
   const port = typeof bound === 'object' && bound ? bound.port : wanted;
-  if (wanted === 0) rememberPort(stateDir, port);
+  if (wanted === 0 && stateDir) rememberPort(stateDir, port);
   const reachable = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
   return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
 }

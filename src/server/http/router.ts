@@ -7,15 +7,18 @@ import type { Person } from '../../core/keyring.ts';
 import type { Caller } from '../../domain/caller.ts';
 import { errorDiagnosticOf, ForgeError, messageOf } from '../../domain/errors.ts';
 import { isLoopback } from '../../domain/team.ts';
+import { splitRoutePrefix } from '../../domain/worktree.ts';
 import type { ResourceServer } from '../../team/oidc/resource-server.ts';
 import type { Replica } from '../../team/replica.ts';
 import { STREAM_CHECK_MS } from '../limits.ts';
-import { healthOf, serveReadiness, type Running, type Site } from './site.ts';
+import { endpointsOf, healthOf, serveReadiness, type Running, type Site } from './site.ts';
 
 interface HttpContext {
   readonly site: Site;
   /** Set on a team's gateway. */
   readonly replica?: Replica;
+  /** The folder that the client says it works in. It is checked once the key has been. */
+  readonly worktree?: string;
   readonly path: string;
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
@@ -66,7 +69,8 @@ export function router(site: Site): RequestListener {
     // A proxy then has no idle connection left that the stop could cut under a request.
     if (site.draining.aborted) response.setHeader('connection', 'close');
     try {
-      const context = { site, replica, path: pathOf(request), request, response };
+      const { worktree, path } = splitRoutePrefix(pathOf(request));
+      const context = { site, replica, worktree, path, request, response };
       const found = ROUTES.find((one) => one.matches(context)) ?? NOT_FOUND;
       found.handle(context)?.catch(fail);
     } catch (error) {
@@ -123,8 +127,8 @@ function requirePerson({ site, request }: HttpContext): Person {
 
 function serveMcp(context: HttpContext, caller: Caller | ResourceServer): Served {
   if (!('keyId' in caller)) return requireToken(context, caller).then((found) => serveMcp(context, found));
-  const { site, path, request, response } = context;
-  return whenRunning(site, ({ endpoints }) => {
+  const { path, request, response } = context;
+  return whenRunning(context, ({ endpoints }) => {
     const endpoint = endpoints.get(path);
     if (!endpoint) throw unknownRoute();
     endpoint.handle(request, response, caller);
@@ -145,10 +149,11 @@ function endWithCredential(context: HttpContext): void {
   finished(response, () => clearInterval(timer));
 }
 
-function serveApi({ site, path, request, response }: HttpContext, person: Person): Served {
+function serveApi(context: HttpContext, person: Person): Served {
+  const { site, path, request, response } = context;
   // A server whose store did not open has no control API, but must still stop when asked.
   if (path === '/api/control/shutdown' && 'error' in site.state) site.stop();
-  return whenRunning(site, ({ forge }) => {
+  return whenRunning(context, ({ forge }) => {
     const token = bearerOf(request);
     const isValid = (): boolean => person.via !== 'named' || forge.keyring.principalOf(token) !== undefined;
     return serveControl(path, request, response, { forge, person, isValid, stop: site.stop });
@@ -172,8 +177,13 @@ function serveUi({ replica, path, request, response }: HttpContext): Served {
 }
 
 /** Refuses if the store did not open, or if a replica's view of the keys is too old. */
-function whenRunning({ state }: Site, serve: (running: Running) => Served): Served {
+function whenRunning(
+  { site: { state }, worktree }: HttpContext,
+  serve: (running: Running) => Served,
+): Served {
   if ('error' in state) throw ForgeError.from({ ...state.error, code: 'unavailable' });
+  if (worktree !== undefined)
+    return state.forge.inWorktree(worktree).then((forge) => serve({ forge, endpoints: endpointsOf(forge) }));
   return state.replica ? state.replica.checkRecent().then(() => serve(state)) : serve(state);
 }
 
@@ -196,7 +206,7 @@ function wrongKey(wanted: string): ForgeError {
   });
 }
 
-function bearerOf({ headers }: IncomingMessage): string | undefined {
+export function bearerOf({ headers }: IncomingMessage): string | undefined {
   return /^Bearer +(\S.*)$/i.exec(headers.authorization ?? '')?.[1];
 }
 

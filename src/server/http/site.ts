@@ -5,7 +5,9 @@ import type { Host } from '../../core/host.ts';
 import type { Health } from '../../domain/control/server.ts';
 import { describe, type ErrorDiagnostic } from '../../domain/errors.ts';
 import { CONTROL_PROTOCOL, VERSION } from '../../domain/version.ts';
-import type { McpEndpoint } from '../../mcp/endpoint.ts';
+import { McpEndpoint } from '../../mcp/endpoint.ts';
+import { servedProvider } from '../../mcp/providers/served.ts';
+import { workshopProvider } from '../../mcp/providers/workshop.ts';
 import type { Replica } from '../../team/replica.ts';
 
 export interface Running {
@@ -13,6 +15,21 @@ export interface Running {
   /** By path. */
   readonly endpoints: ReadonlyMap<string, McpEndpoint>;
   readonly replica?: Replica;
+}
+
+const endpointsByForge = new WeakMap<Forge, Running['endpoints']>();
+
+/** Each checkout has its own, which close with it. */
+export function endpointsOf(forge: Forge): Running['endpoints'] {
+  const known = endpointsByForge.get(forge);
+  if (known) return known;
+  const { logger, isReplica } = forge;
+  const sharedStore = isReplica ? forge.store : undefined;
+  const endpoints = new Map([['/mcp', new McpEndpoint(servedProvider(forge), { logger, sharedStore })]]);
+  if (!isReplica) endpoints.set('/mcp/workshop', new McpEndpoint(workshopProvider(forge), { logger }));
+  for (const endpoint of endpoints.values()) forge.onClose(() => endpoint.close());
+  endpointsByForge.set(forge, endpoints);
+  return endpoints;
 }
 
 export interface Site {

@@ -30,6 +30,7 @@ export const MIGRATIONS: readonly string[] = [
   `ALTER TABLE mcp_call_log ADD COLUMN run_id TEXT;
    ALTER TABLE mcp_call_log ADD COLUMN run_part TEXT;
    ALTER TABLE mcp_call_log ADD COLUMN profile TEXT;
+   ALTER TABLE mcp_call_log ADD COLUMN worktree TEXT;
    CREATE INDEX calls_by_run ON mcp_call_log (run_id) WHERE run_id IS NOT NULL;
    CREATE INDEX calls_by_approval ON mcp_call_log (approval_id) WHERE approval_id IS NOT NULL;`,
 ];

@@ -37,7 +37,8 @@ const MIGRATIONS: readonly string[] = [
 
    CREATE TABLE instances (id text PRIMARY KEY, seen_at timestamptz NOT NULL);`,
 
-  `ALTER TABLE mcp_call_log ADD COLUMN run_id text, ADD COLUMN run_part text, ADD COLUMN profile text;
+  `ALTER TABLE mcp_call_log ADD COLUMN run_id text, ADD COLUMN run_part text, ADD COLUMN profile text,
+     ADD COLUMN worktree text;
    CREATE INDEX calls_by_run ON mcp_call_log (run_id, id) WHERE run_id IS NOT NULL;`,
 ];
 

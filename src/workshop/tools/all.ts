@@ -54,8 +54,8 @@ export async function toolOfScope(workshop: Workshop, scope: string): Promise<Ga
 
 /** Takes back each card whose approval could no longer run what it shows. */
 export async function withdrawOutdated(workshop: Workshop): Promise<void> {
-  for (const { id, kind, frozen, fingerprint, owner } of await workshop.approvals.pending()) {
-    if (frozen?.scope === undefined) continue;
+  for (const { id, kind, frozen, fingerprint, owner, worktree } of await workshop.approvals.pending()) {
+    if (frozen?.scope === undefined || worktree !== workshop.registry.worktree) continue;
     const tool = await toolOfScope(workshop, frozen.scope);
     // A promotion also shows evidence and a diff, which can change while the tool does not.
     const isReworded =

@@ -34,6 +34,7 @@ export async function largeWorkspace({ operations = 1200, calls = 10_000 } = {})
       run_id: null,
       run_part: null,
       profile: null,
+      worktree: null,
     });
   }
   await store.close();

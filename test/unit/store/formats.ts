@@ -35,7 +35,10 @@ function fieldsOf(stored: unknown, read: unknown): unknown {
 export function exportedSample(): string {
   return readFileSync(EXPORT_FIXTURE, 'utf8')
     .replace('"format":1', '"format":2')
-    .replaceAll(/("approval_id":[^,}]+)\}\}$/gm, '$1,"run_id":null,"run_part":null,"profile":null}}');
+    .replaceAll(
+      /("approval_id":[^,}]+)\}\}$/gm,
+      '$1,"run_id":null,"run_part":null,"profile":null,"worktree":null}}',
+    );
 }
 
 export async function assertHoldsSample(store: Store) {

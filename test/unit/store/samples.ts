@@ -37,6 +37,7 @@ export function call(fields: Partial<NewCallRow> = {}): NewCallRow {
     run_id: null,
     run_part: null,
     profile: null,
+    worktree: null,
     ...fields,
   };
 }
