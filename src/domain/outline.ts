@@ -13,8 +13,9 @@ export interface OutlineSection {
   readonly isWarning?: boolean;
 }
 
-const WIDTH = 100;
+const WIDTH = 96;
 const INDENT = '  ';
+const DEEPER = INDENT + INDENT;
 /** A longer list of new tools gives their names and risks, without a line for each one's route. */
 const MAX_ROUTES = 20;
 
@@ -73,7 +74,13 @@ export function listsOf(changes: readonly Change[]): OutlineSection[] {
   const locks = valid.filter(({ kind }) => kind === 'lock');
   const tools = LISTS.map(([wanted, title]) => {
     const some = valid.filter(({ group }) => group === wanted);
-    return listed(title, some, (change) => notesOn(change, some.length <= MAX_ROUTES));
+    const hasRoom = some.length <= MAX_ROUTES;
+    const [reason, ...others] = new Set(some.map((change) => change.reason));
+    if (wanted !== 'new' || reason === undefined || others.length > 0)
+      return listed(title, some, (change) => notesOn(change, hasRoom));
+    // One spec that cannot be read is one error.
+    const list = listed(title, some, (change) => notesOn({ ...change, reason: undefined }, hasRoom));
+    return { ...list, lines: [INDENT + oneLine(reason), ...list.lines] };
   });
   return [
     {
@@ -118,26 +125,24 @@ function listed(
   const lines = [...alike.values()]
     .sort((a, b) => a.names.length - b.names.length)
     .flatMap(({ notes, names }) => {
-      if (names.length === 1 && notes.length === 1) return `${INDENT}${names[0]}: ${notes[0]}`;
-      const explained = notes.map((note) => INDENT + INDENT + note);
-      if (names.length === 1) return [`${INDENT}${names[0]}:`, ...explained];
-      return [...wrapped(`${count(names.length, changes[0]?.kind ?? 'tool')}:`, names), ...explained];
+      const [only] = names;
+      const subject = `${INDENT}${names.length === 1 ? only : count(names.length, changes[0]?.kind ?? 'tool')}:`;
+      const head =
+        notes.length === 1 ? [`${subject} ${notes[0]}`] : [subject, ...notes.map((note) => DEEPER + note)];
+      return names.length === 1 ? head : [...head, ...wrapped(names)];
     });
   return { title: titled(title, changes), changes, lines };
 }
 
-function wrapped(start: string, names: readonly string[]): string[] {
-  const lines = [];
-  let line = INDENT + start;
+function wrapped(names: readonly string[]): string[] {
+  const lines: string[] = [];
   for (const [index, name] of names.entries()) {
     const word = index < names.length - 1 ? `${name},` : name;
-    if (line.length + word.length < WIDTH) line += ` ${word}`;
-    else {
-      lines.push(line);
-      line = INDENT + word;
-    }
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + word.length < WIDTH) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(DEEPER + word);
   }
-  return [...lines, line];
+  return lines;
 }
 
 /** A row for each API, and a column for each risk. */

@@ -196,7 +196,7 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
     definition,
     after: readableDefinition(definition),
     ...(shown ? editOf(shown, definition) : { group: newKindOf(definition.tool) }),
-    ...(last && !newest && { group: 'returning' }),
+    ...(last && !newest && { group: 'returning', reason: summary }),
   });
 
   if (!file?.definition) {

@@ -54,7 +54,7 @@ describe('a review of many changes in the editor', () => {
     const notification = await window.notification('Not as you accepted them');
     await notification.element.locator('.codicon-warning').waitFor();
     await notification.click('Show Changes');
-    await shows(/^Reworded \(5\)\n {2}5 tools: get_a, .*get_e\n.*"Fetches" → "Reads"/);
+    await shows(/^Reworded \(5\)\n {2}5 tools: .*"Fetches" → "Reads"\n +get_a, .*get_e/);
     await window.page.locator('.codelens-decoration').getByText('Show 5 Diffs').click();
     await shows(/^#### forge\/tools\/get_a\.json[^]*Reads it/);
     await window.tidy();

@@ -148,7 +148,7 @@ describe('a review of many tools', () => {
     assert.deepEqual([alert.severity, (await server.control('alerts', {})).alerts.length], ['MEDIUM', 1]);
     assert.match(
       (await clone.attempt('trust')).stdout,
-      /^Reworded \(12\)\n {2}get_b: .*\n {2}11 tools: get_a, get_c[^]*get_l\n.*"its" → "the"/,
+      /^Reworded \(12\)\n {2}get_b: .*\n {2}11 tools: .*"its" → "the"\n +get_a, get_c.*get_l\n/,
     );
   });
 
