@@ -90,7 +90,7 @@ export const RULES = {
   },
   mcp: {
     folders: ['builtins', 'core', 'registry', 'gateway', 'store', 'domain', 'json'],
-    packages: ['node:*', 'zod', '@modelcontextprotocol/sdk'],
+    packages: ['node:*', 'zod'],
   },
   builtins: {
     folders: ['core', 'search', 'trust', 'gateway', 'inbox', 'terminal', 'domain'],

@@ -94,8 +94,11 @@ export async function validate(
   const { inputSchema, defaults } = tool;
   let outcome = await checked(inputSchema, defaults ? { ...defaults, ...args } : args, unresolved);
   // The check drops what only stands for a missing argument, such as a `null`.
-  if (defaults && outcome.ok && Object.keys(defaults).some((name) => Object.hasOwn(args, name)))
-    outcome = await checked(inputSchema, { ...defaults, ...plainArguments(outcome.values) }, unresolved);
+  if (defaults && outcome.ok) {
+    const { values } = outcome;
+    if (Object.keys(defaults).some((name) => Object.hasOwn(args, name) && !Object.hasOwn(values, name)))
+      outcome = await checked(inputSchema, { ...defaults, ...plainArguments(values) }, unresolved);
+  }
   if (!outcome.ok) {
     const list = outcome.diagnostics.map((diagnostic) => `- ${diagnostic}`).join('\n');
     throw new Refusal(

@@ -2,14 +2,14 @@ import * as z from 'zod';
 import type { ToolResult } from '../domain/call.ts';
 import type { CallContext } from '../gateway/tool.ts';
 import { progressNotifier, readableBy, type ClientTraits } from './client.ts';
-import { objectSchema, requestIdSchema } from './jsonrpc.ts';
+import { metaSchema, objectSchema } from './jsonrpc.ts';
 import type { ToolProvider } from './providers/provider.ts';
 import type { ReplyWriter } from './reply.ts';
 
 export const callSchema = z.object({
   name: z.string(),
   arguments: objectSchema.nullish(),
-  _meta: z.object({ progressToken: requestIdSchema.optional() }).optional(),
+  _meta: metaSchema,
 });
 
 /** The revisions differ in how they learn of the client, cancel a call and show a form. */

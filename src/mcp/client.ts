@@ -1,28 +1,39 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import {
-  InitializeRequestSchema,
-  LATEST_PROTOCOL_VERSION,
-  SUPPORTED_PROTOCOL_VERSIONS,
-} from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { AWAITS_APPROVAL_META, textContent, type ToolResult } from '../domain/call.ts';
 import type { Caller } from '../domain/caller.ts';
 import type { Progress } from '../domain/control/operations.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { shorten } from '../domain/text.ts';
-import { describeZodError, ErrorCode, HttpRefusal, type JsonRpcRequest, type RequestId } from './jsonrpc.ts';
+import {
+  describeZodError,
+  ErrorCode,
+  HttpRefusal,
+  metaSchema,
+  objectSchema,
+  type JsonRpcRequest,
+  type RequestId,
+} from './jsonrpc.ts';
 import { DEFAULT_CLIENT_TIMEOUT_SECONDS, VS_CODE_TIMEOUT_SECONDS } from './limits.ts';
 import { headerOf } from './request.ts';
 
 export const SESSIONLESS_REVISION = '2026-07-28';
 export const REVISION_HEADER = 'mcp-protocol-version';
+const LAST_REVISION_WITH_SESSIONS = '2025-11-25';
+const SESSION_REVISIONS = [
+  LAST_REVISION_WITH_SESSIONS,
+  '2025-06-18',
+  '2025-03-26',
+  '2024-11-05',
+  '2024-10-07',
+];
 const LAST_REVISION_WITH_BATCHES = '2025-03-26';
 
 /** The header may be absent: VS Code sends none. */
 export function checkRevisionHeader(request: IncomingMessage): void {
   const named = headerOf(request, REVISION_HEADER);
-  if (named === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(named)) return;
+  if (named === undefined || SESSION_REVISIONS.includes(named)) return;
   if (named === SESSIONLESS_REVISION) {
     throw new HttpRefusal(405, ErrorCode.transport, `Revision ${named} has only POST.`, {
       headers: { allow: 'POST' },
@@ -30,12 +41,12 @@ export function checkRevisionHeader(request: IncomingMessage): void {
   }
   const requested = shorten(named, 40);
   throw new HttpRefusal(400, ErrorCode.unsupportedRevision, `Unsupported protocol version: ${requested}.`, {
-    data: { requested, supported: [SESSIONLESS_REVISION, ...SUPPORTED_PROTOCOL_VERSIONS] },
+    data: { requested, supported: [SESSIONLESS_REVISION, ...SESSION_REVISIONS] },
   });
 }
 
 function agreedRevision(asked: string): string {
-  return SUPPORTED_PROTOCOL_VERSIONS.includes(asked) ? asked : LATEST_PROTOCOL_VERSION;
+  return SESSION_REVISIONS.includes(asked) ? asked : LAST_REVISION_WITH_SESSIONS;
 }
 
 export function allowsBatches(revision: string): boolean {
@@ -69,10 +80,10 @@ const KNOWN_CLIENTS = new Map([
   ['opencode', { since: '1.19.5', seconds: 285 }],
 ]);
 
-interface ClientInfo {
-  readonly name: string;
-  readonly version: string;
-}
+export const clientInfoSchema = z.object({ name: z.string(), version: z.string() });
+type ClientInfo = z.infer<typeof clientInfoSchema>;
+
+export const capabilitiesSchema = z.object({ elicitation: objectSchema.optional() });
 
 function timeoutOf({ name, version }: ClientInfo): number {
   if (VS_CODE.test(name)) return VS_CODE_TIMEOUT_SECONDS;
@@ -87,9 +98,8 @@ function isAtLeast(version: string, oldest: string): boolean {
 
 export function traitsOf(
   info: ClientInfo | undefined,
-  capabilities: { elicitation?: { form?: unknown; url?: unknown } } | undefined,
+  { elicitation: modes }: z.infer<typeof capabilitiesSchema>,
 ): ClientTraits {
-  const modes = capabilities?.elicitation;
   return {
     patienceSeconds: info ? timeoutOf(info) : DEFAULT_CLIENT_TIMEOUT_SECONDS,
     // A capability that names no mode means forms.
@@ -106,10 +116,17 @@ export const handshakeSchema = clientTraitsSchema.extend({
 });
 export type Handshake = z.infer<typeof handshakeSchema>;
 
+const openingSchema = z.object({
+  protocolVersion: z.string(),
+  clientInfo: clientInfoSchema,
+  capabilities: capabilitiesSchema,
+  _meta: metaSchema,
+});
+
 export function handshakeOf(opening: JsonRpcRequest, { keyId }: Caller): Handshake {
-  const { data, error } = InitializeRequestSchema.safeParse(opening);
+  const { data, error } = openingSchema.safeParse(opening.params);
   if (error) throw new HttpRefusal(400, ErrorCode.invalidParams, describeZodError(error), { id: opening.id });
-  const { protocolVersion, clientInfo, capabilities } = data.params;
+  const { protocolVersion, clientInfo, capabilities } = data;
   const revision = agreedRevision(protocolVersion);
   return { id: randomUUID(), keyId, revision, ...traitsOf(clientInfo, capabilities) };
 }

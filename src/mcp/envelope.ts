@@ -3,15 +3,15 @@ import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { shorten } from '../domain/text.ts';
-import { REVISION_HEADER, SESSIONLESS_REVISION, traitsOf, type ClientTraits } from './client.ts';
 import {
-  describeZodError,
-  ErrorCode,
-  HttpRefusal,
-  objectSchema,
-  type JsonRpcRequest,
-  type RequestId,
-} from './jsonrpc.ts';
+  capabilitiesSchema,
+  clientInfoSchema,
+  REVISION_HEADER,
+  SESSIONLESS_REVISION,
+  traitsOf,
+  type ClientTraits,
+} from './client.ts';
+import { describeZodError, ErrorCode, HttpRefusal, type JsonRpcRequest, type RequestId } from './jsonrpc.ts';
 import { headerOf, isChannel } from './request.ts';
 
 const REVISION = 'io.modelcontextprotocol/protocolVersion';
@@ -21,8 +21,8 @@ const CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities';
 const envelopeSchema = z.object({
   _meta: z.object({
     [REVISION]: z.string(),
-    [CLIENT_INFO]: z.object({ name: z.string(), version: z.string() }).optional(),
-    [CAPABILITIES]: z.object({ elicitation: objectSchema.optional() }),
+    [CLIENT_INFO]: clientInfoSchema.optional(),
+    [CAPABILITIES]: capabilitiesSchema,
   }),
 });
 

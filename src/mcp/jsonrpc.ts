@@ -21,6 +21,8 @@ export type RequestId = z.infer<typeof requestIdSchema>;
 /** Checks without copying, so that the arguments reach the gateway as they were sent. */
 export const objectSchema = z.custom<JsonObject>(isJsonObject, 'Expected an object');
 
+export const metaSchema = z.object({ progressToken: requestIdSchema.optional() }).optional();
+
 const jsonrpc = z.literal('2.0');
 const requestSchema = z.object({
   jsonrpc,

@@ -2,7 +2,7 @@
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
 /** Parsed JSON costs memory and time by the value, not by the byte. */
 export const MAX_BODY_VALUES = 1_000_000;
-/** Well above the limit for arguments, whose refusal tells the model more. The SDK reads some fields by recursion. */
+/** Well above the limit for arguments, whose refusal tells the model more. Some code reads a value by recursion. */
 export const MAX_BODY_DEPTH = 256;
 /** Of a request's id and a progress token, which a session may remember. */
 export const MAX_ID_LENGTH = 1000;

@@ -1,4 +1,3 @@
-import { isJSONRPCRequest } from '@modelcontextprotocol/sdk/types.js';
 import type { Caller } from '../domain/caller.ts';
 import { callSchema, callTool } from './call.ts';
 import type { Handshake } from './client.ts';
@@ -8,6 +7,7 @@ import {
   ErrorCode,
   errorResponse,
   failureResponse,
+  metaSchema,
   requestIdSchema,
   resultResponse,
   type JsonRpcMessage,
@@ -138,10 +138,8 @@ export class McpSession {
     this.notify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
   }
 
-  private async answer(request: JsonRpcRequest, caller: Caller): Promise<object> {
-    const { id, method, params } = request;
-    // All else that the SDK's schema asks for was checked when the message was parsed.
-    if (!isJSONRPCRequest(request))
+  private async answer({ id, method, params }: JsonRpcRequest, caller: Caller): Promise<object> {
+    if (!metaSchema.safeParse(params?._meta).success)
       return errorResponse(id, ErrorCode.invalidParams, 'The "_meta" of the request is malformed.');
     if (method === 'ping') return resultResponse(id, {});
     if (method !== 'tools/list') return errorResponse(id, ErrorCode.methodNotFound, 'Method not found');
