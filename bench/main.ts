@@ -5,6 +5,7 @@ import { tableOf, type Figure } from './rig/figures.ts';
 
 const ROWS: Record<string, () => Promise<{ measure(): Promise<Figure[]> }>> = {
   calls: () => import('./rows/calls.ts'),
+  stdio: () => import('./rows/stdio.ts'),
   postgres: () => import('./rows/postgres.ts'),
   tokens: () => import('./rows/tokens.ts'),
   scripts: () => import('./rows/scripts.ts'),

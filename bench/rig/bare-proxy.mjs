@@ -1,7 +1,7 @@
-// node bare-proxy.mjs PORT API: the least that any gateway on node:http does. It checks and logs nothing.
-import { createServer, get } from 'node:http';
+// node bare-proxy.mjs PORT API METHOD: the least that any gateway on node:http does. It checks and logs nothing.
+import { createServer, request as send } from 'node:http';
 
-const [port, api] = process.argv.slice(2);
+const [port, api, verb] = process.argv.slice(2);
 
 function whenRead(stream, use) {
   let text = '';
@@ -17,8 +17,9 @@ createServer((request, response) => {
         .setHeader('content-type', 'application/json')
         .end(JSON.stringify({ jsonrpc: '2.0', id, result }));
     if (method !== 'tools/call') return void answer({ tools: [{ name: 'order' }] });
-    get(`${api}/orders/${params.arguments.id}`, (reply) =>
+    const isRead = verb === 'GET';
+    send(isRead ? `${api}/orders/${params.arguments.id}` : `${api}/orders`, { method: verb }, (reply) =>
       whenRead(reply, (text) => answer({ content: [{ type: 'text', text }] })),
-    );
+    ).end(isRead ? undefined : JSON.stringify(params.arguments));
   });
 }).listen(Number(port), '127.0.0.1');

@@ -77,3 +77,10 @@ export function tableOf(figures: readonly Figure[]) {
     .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column]!)).join(' | ')} |`)
     .join('\n');
 }
+
+/** Makes `work` give the milliseconds that it took. */
+export const timed = (work: () => Promise<unknown>) => async () => {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+};

@@ -1,4 +1,4 @@
-// Loaded into each measured process. It reports on standard error, when it gets input and when it ends.
+// Loaded into each measured process. It reports on standard error, at SIGUSR2 and when it ends.
 const { writeSync } = require('node:fs');
 
 function report() {
@@ -11,6 +11,5 @@ function report() {
   writeSync(2, `\nusage ${JSON.stringify(usage)}\n`);
 }
 
-// Forge's child processes load this too, and have no input.
-process.stdin.on('data', report).unref?.();
+process.on('SIGUSR2', report);
 process.on('exit', report);

@@ -17,26 +17,27 @@ export interface Usage {
 }
 
 export type Listening = Awaited<ReturnType<typeof listening>>;
+export type Probed = ReturnType<typeof probed>;
 
 function probed(args: readonly string[], options?: LaunchOptions) {
   const startedAt = performance.now();
   const running = launch(process.execPath, ['--require', PROBE, ...args], options);
   const reports = (): Usage[] =>
     [...running.output().matchAll(/^usage (.*)\n/gm)].map(([, json]) => JSON.parse(json!));
-  return { ...running, reports, elapsedMs: () => performance.now() - startedAt };
+  function usage() {
+    const known = reports().length;
+    running.child.kill('SIGUSR2');
+    return running.waitFor('it reported its usage', () => reports()[known]);
+  }
+  return { ...running, reports, usage, elapsedMs: () => performance.now() - startedAt };
 }
 
 async function listening(argsFor: (port: string) => string[], options?: LaunchOptions) {
   const port = await freePort();
-  const { child, reports, waitFor, output, stop, elapsedMs } = probed(argsFor(String(port)), options);
+  const { child, usage, output, stop, elapsedMs } = probed(argsFor(String(port)), options);
   while (!(await isListening(port))) {
     if (child.exitCode !== null || child.signalCode) throw new Error(`A server ended:\n${output()}`);
     await sleep(POLL_MS);
-  }
-  function usage() {
-    const known = reports().length;
-    child.stdin.write('\n');
-    return waitFor('it reported its usage', () => reports()[known]);
   }
   return { url: `http://127.0.0.1:${port}`, pid: child.pid!, usage, stop, elapsedMs };
 }
@@ -45,12 +46,23 @@ export function startForge({ root, env }: Workspace) {
   return listening((port) => [CLI, 'serve', '--port', port], { cwd: root, env });
 }
 
-export async function startPeer(spec: string, baseUrl: string) {
+export function startBridge({ root, env }: Workspace) {
+  return probed([CLI, 'stdio', '--workspace', root], { env });
+}
+
+async function peerArgs(spec: string, baseUrl: string) {
   const main = join(await npmPackages(`${PEER}@${PEER_VERSION}`), PEER, 'bin/mcp-server.js');
-  const api = ['--openapi-spec', spec, '--api-base-url', baseUrl, '--verbose', 'false'];
-  return listening((port) => [main, ...api, '--transport', 'http', '--host', '127.0.0.1', '--port', port], {
-    env: {},
-  });
+  return [main, '--openapi-spec', spec, '--api-base-url', baseUrl, '--verbose', 'false'];
+}
+
+export async function startPeer(spec: string, baseUrl: string, token?: string) {
+  const args = [...(await peerArgs(spec, baseUrl)), '--transport', 'http', '--host', '127.0.0.1'];
+  if (token) args.push('--headers', `Authorization:Bearer ${token}`);
+  return listening((port) => [...args, '--port', port], { env: {} });
+}
+
+export async function startStdioPeer(spec: string, baseUrl: string) {
+  return probed(await peerArgs(spec, baseUrl), { env: {} });
 }
 
 /** Starts one of the small servers in this folder. */
