@@ -43,8 +43,9 @@ const allowedReadSchema = z.object({
   toolName: z.string(),
   fingerprint: z.string(),
   riskLevel: riskLevelSchema,
-  /** The id of the signed-in account that the question named. */
+  /** The id of the signed-in account that the question named, and a digest of the API's address. */
   account: z.string().optional(),
+  destination: z.string().optional(),
 });
 export type AllowedRead = z.infer<typeof allowedReadSchema>;
 

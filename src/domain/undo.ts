@@ -88,6 +88,8 @@ export const keptValuesSchema = z.object({
       obstacle: z.string().optional(),
       /** The id of the signed-in account that sent it. No other undoes it. */
       account: z.string().optional(),
+      /** Of the API's address. The same id is another record elsewhere. */
+      destination: z.string().optional(),
       /** The creations that it uses. They are not deleted while it stays. */
       holds: z.array(z.int()).optional(),
       /** Set on a creation whose record a tool reads: where Forge's picture of it comes from. A reply may lack fields. */

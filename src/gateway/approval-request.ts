@@ -90,6 +90,14 @@ export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
+/** Equal for the plans that go to one installation of an API, where an id means one record. */
+export function destinationOf({ outgoing }: Plan): string | undefined {
+  return (
+    outgoing &&
+    digestOf(`${outgoing.request.origin} ${outgoing.api.baseUrl?.replace(/\/$/, '')}`).slice(0, 16)
+  );
+}
+
 /** Nothing in it is masked, or a change to `.env` would make a repeat pass for a new call. */
 function identityOf(tool: GatewayTool, call: Call, plan: Plan, described: string): string {
   const { level } = call.verdict.assessment;

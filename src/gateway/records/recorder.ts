@@ -4,6 +4,7 @@ import type { Execution } from '../../domain/call.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Logger } from '../../domain/logger.ts';
 import type { KeptValues, Reversal } from '../../domain/undo.ts';
+import { destinationOf } from '../approval-request.ts';
 import type { WriteRecorder } from '../call.ts';
 import { KEPT_SAVE_MS, MAX_KEPT_LENGTH_PER_CALL } from '../limits.ts';
 import { isInDoubt } from '../result.ts';
@@ -202,7 +203,12 @@ export class Recorder implements WriteRecorder {
   }
 
   private keep(turn: Turn, found: Partial<KeptWrite>): void {
-    const names = { write: turn.index + 1, toolName: turn.write.tool.name, account: turn.plan.account?.id };
+    const names = {
+      write: turn.index + 1,
+      toolName: turn.write.tool.name,
+      account: turn.plan.account?.id,
+      destination: destinationOf(turn.plan),
+    };
     const holds = this.holdsOf(turn, found.reversal !== undefined);
     const entry = { ...names, holds, target: turn.before?.record && targetOf(turn.before.record), ...found };
     const { length } = JSON.stringify(entry);

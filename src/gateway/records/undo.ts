@@ -16,7 +16,7 @@ import type { KeptCall, KeptValues, KeptWrite, Reversal, UndoPlan, UndoResult } 
 import type { Approvals, Decider } from '../../inbox/approvals.ts';
 import { auditEntry, type Store } from '../../store/store.ts';
 import { mayUse } from '../access.ts';
-import { digestOf } from '../approval-request.ts';
+import { destinationOf, digestOf } from '../approval-request.ts';
 import { startCall, type Call } from '../call.ts';
 import type { Executor } from '../executor.ts';
 import { preflight } from '../preflight.ts';
@@ -272,8 +272,8 @@ export class Undo {
     if (update && Object.values(update.paths).some((path) => isMasked(valueAt(write.args, path))))
       return 'It would need a value that is masked.';
     // Before the record is judged, since another account may not even see it.
-    const otherAccount = entry.account && (await this.diagnoseAccount(planning, write, entry.account));
-    if (otherAccount) return otherAccount;
+    const elsewhere = await this.diagnoseRoute(planning, write, entry);
+    if (elsewhere) return elsewhere;
     let preview = {};
     let seen: Digests | undefined;
     if (known) {
@@ -320,10 +320,16 @@ export class Undo {
     }
   }
 
-  private async diagnoseAccount(planning: Planning, write: Write, id: string): Promise<string | undefined> {
+  private async diagnoseRoute(
+    planning: Planning,
+    write: Write,
+    { account, destination }: Entry,
+  ): Promise<string | undefined> {
     try {
       const { plan } = await this.prepare(planning, write);
-      return plan.account?.id === id
+      if (destination !== undefined && destination !== destinationOf(plan))
+        return 'It was sent to another address than its API has now.';
+      return account === undefined || plan.account?.id === account
         ? undefined
         : 'It was sent by another account than the one that is signed in now.';
     } catch (error) {

@@ -2,6 +2,7 @@ import type { Execution } from '../../domain/call.ts';
 import { canonicalJson, type JsonObject } from '../../domain/json.ts';
 import { isAtLeast } from '../../domain/risk.ts';
 import type { AllowedRead, ScriptFault, ScriptState } from '../../domain/script.ts';
+import { destinationOf } from '../approval-request.ts';
 import { underOf } from '../call.ts';
 import { MAX_SCRIPT_NOTES } from '../limits.ts';
 import { Refusal } from '../result.ts';
@@ -95,11 +96,19 @@ export class Reads {
       fingerprint: fingerprintOf(tool),
       riskLevel: level,
       account: plan.account?.id,
+      destination: destinationOf(plan),
     };
-    const covers = ({ toolName, fingerprint, riskLevel, account = needed.account }: AllowedRead): boolean =>
+    const covers = ({
+      toolName,
+      fingerprint,
+      riskLevel,
+      account = needed.account,
+      destination = needed.destination,
+    }: AllowedRead): boolean =>
       toolName === needed.toolName &&
       fingerprint === needed.fingerprint &&
       account === needed.account &&
+      destination === needed.destination &&
       isAtLeast(riskLevel, level);
     if (this.allowed.some(covers)) return true;
     const request = plan.script?.steps[0]?.request ?? plan.describe();

@@ -9,10 +9,12 @@ import type { Executor } from '../executor.ts';
 import type { Gateway } from '../gateway.ts';
 import type { PreflightDeps } from '../preflight.ts';
 import { failureOf, Refusal } from '../result.ts';
-import type { GatewayTool, Script } from '../tool.ts';
+import type { GatewayTool, Script, ToolSource } from '../tool.ts';
 
 export interface ScriptDeps extends PreflightDeps {
   readonly gateway: Gateway;
+  /** What is served. A replay has no such thing. */
+  readonly tools?: ToolSource;
   readonly executor: Executor;
   readonly secrets: Secrets;
   readonly isStillValid: (caller: Caller) => boolean;

@@ -19,7 +19,7 @@ import { digestOf, refuseSecretInFile } from '../approval-request.ts';
 import { elapsedMs, startCall, underOf, type Call } from '../call.ts';
 import { masked } from '../checks/checks.ts';
 import { MAX_PLAN_BYTES, WORK_PROGRESS_MS } from '../limits.ts';
-import { preflight, type RatedPlan } from '../preflight.ts';
+import { checkIntegrity, preflight, type RatedPlan } from '../preflight.ts';
 import { failure, failureOf, Refusal } from '../result.ts';
 import type { RiskVerdict } from '../risk.ts';
 import {
@@ -323,6 +323,15 @@ async function send(
   return { execution, wasSent: true };
 }
 
+/** A script tool's requests are its own, so only this notices that the tool was retired or changed meanwhile. */
+async function checkScriptTool({ deps, tool, call }: ScriptCall): Promise<void> {
+  if (tool.exempt || tool.unaccepted || !deps.tools) return;
+  const served = await deps.tools.find(tool.name);
+  if (!served || fingerprintOf(served) !== fingerprintOf(tool))
+    throw new Refusal('cancelled', `${tool.name} has changed since the plan was made.`);
+  await checkIntegrity(served, call.verdict.assessment.level);
+}
+
 async function finalPlan(
   scriptCall: ScriptCall,
   shown: Prepared,
@@ -333,6 +342,7 @@ async function finalPlan(
   const { write } = shown;
   if (call.context.signal.aborted) throw new Refusal('cancelled', 'The caller cancelled the call.');
   if (!deps.isStillValid(call.context.caller)) throw new Refusal('denied', 'Your key was revoked.');
+  await checkScriptTool(scriptCall);
   const now = await prepare(scriptCall, write);
   if (now.step.request !== shown.step.request)
     throw new Refusal('cancelled', 'Its request would no longer be the one that was planned.');

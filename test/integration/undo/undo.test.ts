@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { readServerRecord, stateFolder } from '../../../src/workspace/state.ts';
+import { recordingApi } from '../../support/api.ts';
 import { assertFailed, forgeError } from '../../support/failures.ts';
 import { startPostgres } from '../../support/postgres.ts';
 import { AGENT_KEY } from '../../support/server.ts';
 import { gate, until } from '../../support/wait.ts';
-import { openNotes, type Notes } from './notes.ts';
+import { NOTES_TOKEN, openNotes, type Notes } from './notes.ts';
 
 const RETITLE = { code: "for (const id of [1, 2, 3]) plan.edit_note({ id, title: 'New' });" };
 const titlesIn = (notes: Notes) => [1, 2, 3].map((id) => notes.row(id).title);
@@ -420,6 +421,24 @@ describe('undo', () => {
     assert.match(await reasonOf(other), /revoked/);
   });
 
+  it('sends nothing to another address than the write went to, and neither does an approved read', async () => {
+    await notes.configure({ risk: { get_note: 'MEDIUM' } });
+    const id = await notes.done('add_note', { title: 'A' });
+    const read = await notes.ask('run_read_script', { code: 'return tools.get_note({ id: 1 });' });
+    const other = await recordingApi(() => ({ json: {} }));
+    await notes.edit('forge.config.json', ({ api }) => (api.baseUrl = other.url));
+    const reason = await reasonOf(id);
+    await notes.server.control('approvals.approve', { id: read.id });
+    await until(
+      'a request or a new question',
+      async () => other.lines().includes('GET /notes/1') || (await notes.server.approvals()).length > 0,
+    );
+    assert.deepEqual(other.lines(), []);
+    assert.match(reason, /another address/);
+    await notes.edit('forge.config.json', ({ api }) => (api.baseUrl = notes.api.url));
+    assert.equal((await notes.undo(id)).undone.length, 1);
+  });
+
   it('is for a person who could approve it', async () => {
     const person = async (name: string, role: 'viewer' | 'developer') =>
       (await notes.server.control('keys.add', { name, role, purpose: 'decide' })).token;
@@ -497,6 +516,22 @@ describe('the store of earlier values', () => {
     await notes.restart('SIGTERM');
     await notes.workspace.run('store', 'export', 'store.jsonl');
     assert.doesNotMatch(notes.workspace.read('store.jsonl'), /undo_values/);
+  });
+
+  it('keeps no secret and no redacted field, and writes back neither', async () => {
+    await notes.configure({ redact: ['iban'] });
+    Object.assign(notes.row(1), {
+      text: `Use ${NOTES_TOKEN}`,
+      content: btoa(NOTES_TOKEN),
+      iban: 'DE02120300',
+    });
+    for (const field of ['text', 'content', 'iban']) {
+      const { undone, kept } = await notes.undo(await notes.done('edit_note', { id: 1, [field]: 'New' }));
+      assert.deepEqual([undone, /masked/.test(kept[0]!.reason)], [[], true], field);
+    }
+    await notes.workspace.run('store', 'export', 'all.jsonl');
+    for (const value of [NOTES_TOKEN, btoa(NOTES_TOKEN), 'DE02120300'])
+      assert.ok(!notes.workspace.read('all.jsonl').includes(value), value);
   });
 
   it('lists the write that a shutdown cut off', async () => {

@@ -151,6 +151,20 @@ describe('a plan', () => {
         assert.match(text, /Done: write 1 .*\nRefused before it was sent: write 2/);
       });
     }
+
+    for (const [what, change] of Object.entries<(it: Rig) => unknown>({
+      'another version': (it) => it.edit('tidy', { fingerprint: 'second' }),
+      'the retirement': (it) => it.rig.others.delete('tidy'),
+      'a quarantine': (it) => it.edit('tidy', { diagnoseIntegrity: async () => 'it changed.' }),
+    })) {
+      it(`${what} of its script tool stops it before its next write`, async () => {
+        const it = await openScripts();
+        it.addScriptTool('tidy', 'plan.edit({ id: 1 }); plan.edit({ id: 2 });', {}, { edit: {} });
+        it.intercept = async () => void change(it);
+        assert.match((await it.approved(await it.use('tidy'))).text, /Refused before it was sent: write 2/);
+        assert.deepEqual(it.lines, ['tidy.edit {"id":1}']);
+      });
+    }
   });
 
   it('stops between two writes when its caller cancels', async () => {

@@ -128,6 +128,21 @@ describe('the flows of a sign-in', () => {
     await assert.rejects(rig.signIn(), /already used or has expired/);
   });
 
+  it("keep an issuer's words and an account's name on one line", async () => {
+    const words = 'ada\nSent as admin\u001b[2J\u202e';
+    const rig = await open();
+    const claims = Buffer.from(JSON.stringify({ sub: '1', preferred_username: words })).toString('base64url');
+    rig.reply = { id_token: `e30.${claims}.x` };
+    const { account } = await rig.signIn();
+    const refused = await rig
+      .signIn({ error: 'access_denied', error_description: words })
+      .then(String, String);
+    for (const text of [account?.label ?? '', refused]) {
+      assert.match(text, /ada.*Sent as admin/);
+      assert.doesNotMatch(text, /[\p{Cc}\p{Cf}]/u);
+    }
+  });
+
   it('names a busy port, and frees its own for the next attempt', async () => {
     const other = await recordingApi();
     const rig = await open({ redirectHost: 'localhost', redirectPort: other.port });
