@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { MASK } from '../../../src/domain/call.ts';
 import { recordingApi } from '../../support/api.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 import { addressIn } from '../signin/fixture.ts';
@@ -35,7 +36,11 @@ describe('the planted tokens of a sign-in @long', () => {
       tokenUrl,
       revocationUrl,
     };
-    const config = { api: { spec: 'openapi.json', baseUrl: api.url, auth }, approvals: { holdSeconds: 0 } };
+    const config = {
+      api: { spec: 'openapi.json', baseUrl: api.url, auth },
+      approvals: { holdSeconds: 0 },
+      builtins: { scripts: true },
+    };
     const workspace = scratchWorkspace(
       { 'openapi.json': describeEcho(), 'forge.config.json': config },
       { CLIENT: plant('client secret') },
@@ -54,6 +59,13 @@ describe('the planted tokens of a sign-in @long', () => {
 
     let agent = await server.connect();
     for (const way of WAY_NAMES) seen.add(way, await agent.call('read', { way }));
+    // Backwards, a token that reached the script would pass any masking of its result.
+    for (const way of ['json', 'failed']) {
+      const code = `const reply = await tools.read({ way: '${way}' }).catch((error) => error.message);
+        return [...JSON.stringify(reply)].reverse().join('');`;
+      const read = [...(await agent.call('run_read_script', { code })).text].reverse().join('');
+      assert.ok(seen.add(`a script's ${way}`, read).includes(MASK), read);
+    }
     const { pendingId: id = '' } = await agent.call('write', { way: 'failed' });
     seen.add('the approvals', await server.approvals());
     await server.control('approvals.approve', { id });

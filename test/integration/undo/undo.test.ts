@@ -195,6 +195,15 @@ describe('undo', () => {
     assert.deepEqual(notes.writes(), ['DELETE /notes/205']);
   });
 
+  it('warns of a deletion that no read can check', async () => {
+    const warningsOfUndo = async () =>
+      (await notes.server.control('undo.show', { id: await notes.done('add_note', { title: 'A' }) }))
+        .warnings;
+    assert.deepEqual(await warningsOfUndo(), []);
+    await notes.configure({ risk: { get_note: 'MEDIUM' } });
+    assert.match((await warningsOfUndo()).join(), /cannot read what a deletion here removes/);
+  });
+
   it('deletes nothing by a guess that no read can test', async () => {
     await notes.edit('forge/tools/delete_note.json', ({ mcpRouting }) => {
       Object.assign(mcpRouting, {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import manifest from '../../../package.json' with { type: 'json' };
 import { commandsOf, PAGES, proseOf, spansOf } from '../../support/manual.ts';
@@ -36,6 +36,14 @@ function isInReference(span: string) {
 const MENTIONS: Record<string, [RegExp, (found: string, page: string) => boolean]> = {
   'pages and headings': [/(?<=\]\()[^):\s]+(?=\))/g, (link, page) => leadsSomewhere(page, link)],
   files: [/(?<=`)(?:src|test|scripts|bench|skills|examples)\/[\w./-]*(?=`)/g, exists],
+  "tests' titles": [
+    /(?<=`)test\/[\w./-]+` \("[^)]+(?="\))/g,
+    (mention) => {
+      const [file = '', ...titles] = mention.split(/` \("|", "/);
+      const source = exists(file) ? readFileSync(join(PROJECT_ROOT, file), 'utf8') : '';
+      return titles.every((title) => source.includes(title));
+    },
+  ],
   'source files': [
     new RegExp(`(?<=\`)(?:${SOURCE_FOLDERS.join('|')})/[\\w/-]*(?:\\.tsx?|/)(?=\`)`, 'g'),
     (path) => exists(`src/${path}`),
