@@ -4,6 +4,7 @@ import { callerSchema } from './caller.ts';
 import { jsonObjectSchema } from './json.ts';
 import { digestsSchema } from './preview.ts';
 import { riskLevelSchema } from './risk.ts';
+import { worktreeSchema } from './worktree.ts';
 
 /** An approved call or plan whose writes Forge still knows. */
 export const undoSummarySchema = z.object({
@@ -106,6 +107,7 @@ export const keptCallSchema = undoSummarySchema
   .extend({
     owner: callerSchema,
     profile: z.string().optional(),
+    worktree: worktreeSchema.optional(),
     /** False while its plan runs, and for good if that was cut off. */
     isComplete: z.boolean(),
     /** The length of its values, and whether any of them came from a request or a reply. */

@@ -228,7 +228,7 @@ export class Recorder implements WriteRecorder {
     clearTimeout(this.timer);
     this.timer = undefined;
     const { kept } = this.deps;
-    const { id, toolName, owner, profile } = this.approval;
+    const { id, toolName, owner, profile, worktree } = this.approval;
     const values = structuredClone(this.values);
     const write = async (): Promise<void> => {
       // The call comes first, since a sweep finds the values only through it.
@@ -237,6 +237,7 @@ export class Recorder implements WriteRecorder {
         toolName,
         owner,
         profile,
+        worktree,
         createdAt: this.createdAt,
         isComplete,
         size: JSON.stringify(values).length,
