@@ -1,9 +1,18 @@
 import { join } from 'node:path';
 import type { Config } from '../domain/config.ts';
-import { diagnosticOf, errorDiagnosticOf, type Diagnostic, type ErrorDiagnostic } from '../domain/errors.ts';
 import {
+  diagnosticOf,
+  errorDiagnosticOf,
+  ForgeError,
+  type Diagnostic,
+  type ErrorDiagnostic,
+} from '../domain/errors.ts';
+import { oneLine } from '../domain/text.ts';
+import {
+  CONFIG_FILE,
   EVALS_DIR,
   evalsFile,
+  FORGE_DIR,
   LOCK_FILE,
   revisionFile,
   REVISIONS_DIR,
@@ -14,7 +23,7 @@ import {
   TOOLS_DIR,
 } from '../workspace/layout.ts';
 import { readText } from '../workspace/text.ts';
-import { namesIn, stampOf } from './folder.ts';
+import { linkOutOf, namesIn, stampOf } from './folder.ts';
 import { MAX_SKILL_BYTES } from './limits.ts';
 import { conflictError, readLockOrConflict, type LockEntries } from './lock-file.ts';
 import { mergeSides, type LockConflict } from './lock-merge.ts';
@@ -25,6 +34,8 @@ import { ToolFiles, type Recall, type ToolFile } from './tool-files.ts';
 export interface Files {
   readonly config?: Config;
   readonly configError?: ErrorDiagnostic;
+  /** Set while a link leads out of a worktree. None of its files is then read or written. */
+  readonly linkError?: ErrorDiagnostic;
   readonly tools: readonly ToolFile[];
   /** While the file holds a merge conflict, what resolving it would give. */
   readonly lock: LockEntries;
@@ -52,12 +63,17 @@ export class Checkout {
   private readonly toolFiles: ToolFiles;
   private lock?: { stamp: string; content: LockEntries | LockConflict };
 
-  constructor(readonly root: string) {
+  constructor(
+    readonly root: string,
+    private readonly worktree?: string,
+  ) {
     this.toolFiles = new ToolFiles(root);
   }
 
   async read(recall: Recall): Promise<Files> {
-    const { root } = this;
+    const { root, worktree } = this;
+    const link = worktree && linkOutOf(worktree, root, [CONFIG_FILE, LOCK_FILE, FORGE_DIR, '.gitignore']);
+    if (link) return filesBehind(link);
     const diagnostics: Diagnostic[] = [];
     const attempt = <Value>(file: string, read: (path: string) => Value): Value | undefined => {
       try {
@@ -111,6 +127,17 @@ export class Checkout {
     if (this.lock?.stamp !== stamp) this.lock = { stamp, content: readLockOrConflict(this.root) };
     return this.lock.content;
   }
+}
+
+/** A stranger's link could make Forge change the main checkout's files, or show its `.env` as a script. */
+function filesBehind(link: string): Files {
+  const error = new ForgeError(
+    'forbidden',
+    'This link leads out of this worktree, so Forge uses none of its files.',
+    { file: oneLine(link), fix: 'Remove the link, or put a copy in its place.' },
+  );
+  const linkError = error.diagnostic;
+  return { ...NO_FILES, linkError, configError: linkError, diagnostics: [diagnosticOf(error)] };
 }
 
 function lockOf(

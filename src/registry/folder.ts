@@ -1,5 +1,7 @@
-import { readdirSync, statSync } from 'node:fs';
+import { lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { systemCodeOf } from '../domain/errors.ts';
+import { isInside } from '../workspace/layout.ts';
 
 const isAbsent = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].includes(systemCodeOf(error) ?? '');
 
@@ -24,4 +26,23 @@ export function stampOf(file: string): string {
   } catch (error) {
     return isAbsent(error) ? '' : 'unreadable';
   }
+}
+
+/** The first link at or below these paths of `root` that leads out of `limit`, which is a real path. */
+export function linkOutOf(limit: string, root: string, paths: readonly string[]): string | undefined {
+  const seen = new Set<string>();
+  const waiting = [...paths];
+  for (const path of waiting) {
+    try {
+      const real = realpathSync.native(join(root, path));
+      if (!isInside(limit, real)) return path;
+      if (seen.has(real) || !lstatSync(real).isDirectory()) continue;
+      seen.add(real);
+      for (const entry of readdirSync(real, { withFileTypes: true }))
+        if (!entry.isFile()) waiting.push(`${path}/${entry.name}`);
+    } catch {
+      // It is missing, or a link that leads nowhere. Git checks out nothing else that cannot be listed.
+    }
+  }
+  return undefined;
 }

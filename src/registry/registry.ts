@@ -32,6 +32,8 @@ export interface Snapshot {
   /** The accepted texts of the skills that the workspace overrides. */
   readonly skills: ReadonlyMap<string, string>;
   readonly files: Files;
+  /** The git worktree that the files are in. */
+  readonly worktree?: string;
 }
 
 export interface RegistryOptions {
@@ -80,7 +82,7 @@ export class Registry {
     this.logger = logger;
     this.publishes = publishes;
     this.worktree = isWorktree && root !== undefined ? (repositoryOf(root) ?? root) : undefined;
-    this.checkout = root === undefined ? undefined : new Checkout(root);
+    this.checkout = root === undefined ? undefined : new Checkout(root, this.worktree);
   }
 
   get current(): Snapshot {
@@ -88,6 +90,7 @@ export class Registry {
   }
 
   get root(): string {
+    refuseLinkIn(this.snapshot);
     if (this.checkout) return this.checkout.root;
     throw new ForgeError('forbidden', 'A team gateway has no workspace files.', {
       fix: 'Run the command in a checkout, with FORGE_DATABASE_URL set.',
@@ -116,6 +119,7 @@ export class Registry {
     return this.inTurn(() =>
       this.store.exclusive('registry', async () => {
         const snapshot = await this.read();
+        refuseLinkIn(snapshot);
         try {
           return await work(snapshot);
         } finally {
@@ -178,6 +182,7 @@ export class Registry {
         skills.filter(({ name }) => files.skills.has(name)).map(({ name, text }) => [name, text]),
       ),
       files,
+      worktree: this.worktree,
     };
     this.switchesRead = switchesHeard;
     const before = this.signature;
@@ -212,6 +217,10 @@ export class Registry {
     const known = new Set(this.snapshot.files.diagnostics.map(describe));
     for (const text of diagnostics.map(describe)) if (!known.has(text)) this.logger.warn(text);
   }
+}
+
+function refuseLinkIn({ files }: Snapshot): void {
+  if (files.linkError) throw ForgeError.from(files.linkError);
 }
 
 function signatureOf({

@@ -76,10 +76,12 @@ export async function reviewChanges(
 
 /** The warnings that both `promote` and `trust` show for a definition. `level` is its rating under the config. */
 export function cautionsOf(
-  { tool, fingerprint }: Definition,
-  { accepted, files, config }: Snapshot,
+  definition: Definition,
+  { accepted, files, config, worktree }: Snapshot,
   level: RiskLevel,
 ): string[] {
+  const { tool, fingerprint } = definition;
+  const ousts = (earlier: Definition): boolean => looserParts(earlier, definition).length > 0;
   const [last] = historyOf(accepted.get(tool.name));
   const lock = files.lock.get(tool.name);
   // With no accepted version to compare with, only the lock file can reveal an edit.
@@ -92,6 +94,11 @@ export function cautionsOf(
     ...underrating(tool, lowest),
     ...underratedRequests(tool, lowest, { accepted, config }),
     ...(last && !isAtLeast(is, was) ? [`It lowers the risk from ${was} to ${is}.`] : []),
+    ...(worktree !== undefined && accepted.get(tool.name)?.versions.some(ousts)
+      ? [
+          "It replaces an earlier version in the repository's other checkouts too, where that is then quarantined.",
+        ]
+      : []),
   ];
 }
 

@@ -63,7 +63,7 @@ describe('the planted tokens of a sign-in @long', () => {
     for (const way of ['json', 'failed']) {
       const code = `const reply = await tools.read({ way: '${way}' }).catch((error) => error.message);
         return [...JSON.stringify(reply)].reverse().join('');`;
-      const read = [...(await agent.call('run_read_script', { code })).text].reverse().join('');
+      const read = (await agent.call('run_read_script', { code })).text.split('').reverse().join('');
       assert.ok(seen.add(`a script's ${way}`, read).includes(MASK), read);
     }
     const { pendingId: id = '' } = await agent.call('write', { way: 'failed' });
