@@ -62,7 +62,7 @@ export async function withDraftsCompared(
   changes: readonly Reviewed[],
   timeoutMs: number,
 ): Promise<Reviewed[]> {
-  if (!changes.some(({ group }) => group === 'new')) return [...changes];
+  if (!changes.some(({ group }) => group === 'new' || group === 'script')) return [...changes];
   const specs = await Promise.race([
     loadSpecs(forge, 'edited').catch(messageOf),
     sleep(timeoutMs, 'It took too long.', { ref: false }),
@@ -72,7 +72,7 @@ export async function withDraftsCompared(
     return changes.map((change) => (change.group === 'new' ? { ...change, reason } : change));
   }
   const { compareWithDrafts } = await import('../drafting/compare.ts');
-  return compareWithDrafts(changes, specs, new Set(forge.registry.current.entries.keys()));
+  return compareWithDrafts(changes, specs, forge.registry.current);
 }
 
 /** Nothing drafts a script tool, so its baseline is recorded when it is accepted. A spec out of reach only delays that. */

@@ -16,7 +16,7 @@ export interface OutlineSection {
 const WIDTH = 96;
 const INDENT = '  ';
 const DEEPER = INDENT + INDENT;
-/** A longer list of new tools gives their names and risks, without a line for each one's route. */
+/** A longer list of what may be drafts gives their names and risks, without a line for each one's route. */
 const MAX_ROUTES = 20;
 
 /** In the order in which they are shown. */
@@ -74,7 +74,7 @@ export function listsOf(changes: readonly Change[]): OutlineSection[] {
   const locks = valid.filter(({ kind }) => kind === 'lock');
   const tools = LISTS.map(([wanted, title]) => {
     const some = valid.filter(({ group }) => group === wanted);
-    const hasRoom = some.length <= MAX_ROUTES;
+    const hasRoom = some.length <= MAX_ROUTES || (wanted !== 'new' && wanted !== 'edited');
     const [reason, ...others] = new Set(some.map((change) => change.reason));
     if (wanted !== 'new' || reason === undefined || others.length > 0)
       return listed(title, some, (change) => notesOn(change, hasRoom));

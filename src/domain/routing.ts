@@ -128,6 +128,10 @@ export const httpRoutingSchema = z.strictObject({
 });
 export type HttpRouting = z.infer<typeof httpRoutingSchema>;
 
+/** These would make a write of a request that is rated as a read, or send it to another route. */
+export const REDIRECTING =
+  /^(?:_method|x-(?:http-)?method(?:-override)?|x-(?:original|rewrite)-ur[il]|x-forwarded-.*|forwarded|host)$/i;
+
 export const relayRoutingSchema = z.strictObject({
   server: z.string().describe('The entry of "servers" in forge.config.json.'),
   tool: z.string().describe("The tool's name on that server."),

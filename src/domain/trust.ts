@@ -94,7 +94,7 @@ export const changeSchema = z.object({
   /** The part of a review that a tool belongs in, and why. */
   group: changeGroupSchema.optional(),
   reason: z.string().optional(),
-  /** A line for each value that differs from the accepted one. Nothing that was added is left out. */
+  /** A line for each value that differs from the accepted one, or a new tool's from its draft. Nothing that was added is left out. */
   edits: z.array(z.string()).optional(),
   /** What a tool calls, and the level that its calls start from. */
   target: z.object({ api: z.string(), route: z.string(), risk: riskLevelSchema }).optional(),

@@ -39,6 +39,9 @@ export interface ToolKind {
   searchText(): SearchText;
   reach(): Reach;
 
+  /** Warnings for a request that may reach more than its method and path say. */
+  detours?(): string[];
+
   /** What the config lacks for it, such as its API. */
   diagnoseConfig(config: Config): string[];
   /** Where its routing and its arguments disagree. */

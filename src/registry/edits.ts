@@ -7,6 +7,8 @@ import { looserParts } from './strictness.ts';
 /** How much is quoted of a value that is gone. What is new is quoted whole, since an order could hide behind a cut. */
 const REMOVED_LENGTH = 120;
 
+type Content = Pick<Definition, 'tool' | 'verifiers'>;
+
 interface Edit {
   readonly path: string[];
   readonly before: unknown;
@@ -28,7 +30,7 @@ export function compareDefinitions(accepted: Definition, found: Definition): Com
 }
 
 /** A line for each value that differs, and for each line of the script that does. */
-export function describeEdits(accepted: Definition, found: Definition): string[] {
+export function describeEdits(accepted: Content, found: Content): string[] {
   const [before = '', after = ''] = [accepted.tool.script, found.tool.script];
   return [
     ...describeJsonEdits(contentOf(accepted), contentOf(found)),
@@ -40,7 +42,7 @@ export function describeJsonEdits(before: unknown, after: unknown): string[] {
   return editsOf(before, after).map((edit) => revealHidden(`${edit.path.join('.')}: ${describeEdit(edit)}`));
 }
 
-function contentOf({ tool: { script: _script, ...tool }, verifiers }: Definition): unknown {
+function contentOf({ tool: { script: _script, ...tool }, verifiers }: Content): unknown {
   return { ...tool, verifiers };
 }
 

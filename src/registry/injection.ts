@@ -50,7 +50,7 @@ function injectionFindingsIn(key: string, place: string, texts: readonly string[
   return [...new Set(injectionFindings)].map((message) => ({ message, keyPath: [key] }));
 }
 
-function firstHidden(text: string): string | undefined {
+export function firstHidden(text: string): string | undefined {
   if (revealHidden(text) === text) return undefined;
   const spelt = text.replace(ANY_SPELLING, '');
   const plain = RIGHT_TO_LEFT.test(text) ? spelt.replace(DIRECTION_MARK, '') : spelt;

@@ -5,6 +5,7 @@ import { ForgeError, type Diagnostic } from '../domain/errors.ts';
 import { canonicalJson, type JsonObject } from '../domain/json.ts';
 import { isConcreteType, JSON_TYPE } from '../domain/media-type.ts';
 import { BY_AGENT, HTTP_METHODS, labelOf, tidyLabel, type Route } from '../domain/operation.ts';
+import { REDIRECTING } from '../domain/routing.ts';
 import { oneLine } from '../domain/text.ts';
 import { compact, listOf, objectOf, percentDecoded, textOf } from '../openapi/values.ts';
 import { isCredentialField } from './credentials.ts';
@@ -12,10 +13,6 @@ import { importSource } from './import.ts';
 import { MAX_DESCRIBED_LENGTH } from './limits.ts';
 import { openText } from './open.ts';
 import { outlineOf, SpecFile } from './spec-file.ts';
-
-/** These would make a write of a request that is rated as a read, or send it to another route. */
-const REDIRECTING =
-  /^(?:_method|x-(?:http-)?method(?:-override)?|x-(?:original|rewrite)-ur[il]|x-forwarded-.*|forwarded|host)$/i;
 
 type Address = Pick<Route, 'method' | 'endpoint'>;
 

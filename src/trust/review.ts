@@ -20,6 +20,7 @@ import { looserParts } from '../registry/strictness.ts';
 import { CONFIG_FILE, scriptFile, toolFile } from '../workspace/layout.ts';
 import { lockChange } from './lock-change.ts';
 import type { Inspector } from './promote.ts';
+import { cautionsOfNew, cautionsOfText } from './unread.ts';
 
 /** A change, with what accepting it would store. */
 export interface Reviewed extends Change {
@@ -51,12 +52,17 @@ export async function reviewChanges(
     if (snapshot.files.configError && kindOf(tool).diagnoseConfig(config).length > 0) return undefined;
     const problem = messagesOf(inspect(change.definition, config, false)).join(' ') || undefined;
     const level = rate(tool, config);
-    const cautions = [...cautionsOf(change.definition, ratings, level), ...injectionFindingsOf(tool)];
     const target = {
       api: kindOf(tool).target.api,
       route: routeOf(tool),
       risk: highestLevelOf(tool, level, ratings),
     };
+    const cautions = [
+      ...cautionsOf(change.definition, ratings, level),
+      ...injectionFindingsOf(tool),
+      ...cautionsOfText('Its script', tool.script),
+      ...(change.before === '' && !change.isReturning ? cautionsOfNew(tool, level) : []),
+    ];
     return { ...change, problem, caution: cautions.join(' ') || undefined, target };
   };
   const tools = await mapPaced(snapshot.entries.values(), (entry) => inspected(toolChange(entry, publishes)));
@@ -197,14 +203,14 @@ function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {
     file: toolFile(name),
     before: shown ? readableDefinition(shown) : '',
   } as const;
-  const offering = (summary: string, definition: Definition): Unnamed => ({
-    ...known,
-    summary,
-    definition,
-    after: readableDefinition(definition),
-    ...(shown ? editOf(shown, definition) : { group: newKindOf(definition.tool) }),
-    ...(last && !newest && { group: 'returning', reason: summary }),
-  });
+  const offering = (summary: string, definition: Definition): Unnamed => {
+    const edit: Partial<Unnamed> = shown ? editOf(shown, definition) : { group: newKindOf(definition.tool) };
+    const change = { ...known, summary, definition, after: readableDefinition(definition), ...edit };
+    if (!last || newest) return change;
+    // A retirement in between must not take a looser version out of the group that leads.
+    const group = edit.group === 'widened' ? edit.group : 'returning';
+    return { ...change, group, reason: [summary, edit.reason].filter(Boolean).join(' ') };
+  };
 
   if (!file?.definition) {
     return (
@@ -313,6 +319,7 @@ function skillChanges({ skills, files }: Snapshot): Unnamed[] {
       summary: "It overrides one of the workshop's skills.",
       before: revealHidden(skills.get(name) ?? ''),
       after: revealHidden(skill),
+      caution: cautionsOfText('It', skill)[0],
       edits: skills.has(name) ? editedLines(skills.get(name) ?? '', skill).map(revealHidden) : undefined,
       skill,
     }));

@@ -35,7 +35,7 @@ describe('a review of many changes in the editor', () => {
     const server = await serverOf(clone);
     await (await window.notification('the settings and 6 tools')).click('Show Changes');
     await shows(
-      /^Where calls go[^]*exactly as drafted from the spec \(5\)[^]*get_a: .*Differs in description/,
+      /^Where calls go[^]*exactly as drafted from the spec \(5\)[^]*get_a:\n.*Differs in description.*\n.*as a teammate says/,
     );
     await window.page.locator('.codelens-decoration').getByText('Show One…').click();
     await (await window.quickInput('Review which change?')).pick('get_c');

@@ -30,7 +30,7 @@ export interface ShownChanges {
 async function waitingIn(folder: ServedFolder, files?: readonly string[]): Promise<ShownChanges> {
   const wanted = files && new Set(files);
   let { changes, exposures } = await folder.call('review', {});
-  if (areMany(changes) && changes.some(({ group }) => group === 'new')) {
+  if (areMany(changes) && changes.some(({ group }) => group === 'new' || group === 'script')) {
     ({ changes, exposures } = await withProgress('Comparing the new tools with their spec', (options) =>
       folder.call('review', { compare: true }, options),
     ));

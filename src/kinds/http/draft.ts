@@ -232,19 +232,21 @@ export function withDraftedPaging(tool: Tool, draft: Draft | undefined): Tool | 
   return canPageBy(tool, paging) ? { ...tool, mcpRouting: { ...tool.mcpRouting, paging } } : undefined;
 }
 
-/** The keys in which a tool differs from its draft, apart from the name. A draft of an earlier edition counts too. */
-export function differencesFromDraft(tool: Tool, draft: Draft): string[] {
-  const differences = (drafted: Tool): string[] => {
-    const [mine, theirs]: Record<string, unknown>[] = [tool, { ...drafted, name: tool.name }];
-    return Object.keys({ ...mine, ...theirs }).filter((key) => !isSame(mine?.[key], theirs?.[key]));
+/** The draft that a tool is nearest to, under the tool's name, and the keys that differ. One of an earlier edition counts too. */
+export function nearestDraft(tool: Tool, draft: Draft): { drafted: Tool; keys: string[] } {
+  const compared = (one: Tool): { drafted: Tool; keys: string[] } => {
+    const drafted = { ...one, name: tool.name };
+    const [mine, theirs]: Record<string, unknown>[] = [tool, drafted];
+    const keys = Object.keys({ ...mine, ...theirs }).filter((key) => !isSame(mine?.[key], theirs?.[key]));
+    return { drafted, keys };
   };
-  const latest = differences(draft.tool);
-  const first = latest.length > 0 ? draft.firstEdition?.()?.tool : undefined;
+  const latest = compared(draft.tool);
+  const first = latest.keys.length > 0 ? draft.firstEdition?.()?.tool : undefined;
   if (!first) return latest;
   // The first edition's drafts were written before there were these two.
   const { paging: _paging, replyHeaders: _headers, ...mcpRouting } = first.mcpRouting;
-  return [differences(first), differences({ ...first, mcpRouting })].reduce(
-    (fewest, one) => (one.length < fewest.length ? one : fewest),
+  return [compared(first), compared({ ...first, mcpRouting })].reduce(
+    (nearest, one) => (one.keys.length < nearest.keys.length ? one : nearest),
     latest,
   );
 }

@@ -3,7 +3,7 @@ import { apisOf, type Config } from '../../domain/config.ts';
 import type { ToolDiagnostic } from '../../domain/errors.ts';
 import type { Route } from '../../domain/operation.ts';
 import { effectOfMethod, riskOfEffect, type Effect } from '../../domain/risk.ts';
-import type { HttpRouting } from '../../domain/routing.ts';
+import { REDIRECTING, type HttpRouting } from '../../domain/routing.ts';
 import { inputSchemaOf, type Tool } from '../../domain/tool.ts';
 import type { GatewayTool } from '../../gateway/tool.ts';
 import {
@@ -76,6 +76,18 @@ class HttpKind implements ToolKind {
       // An API is sent only what has a target, whatever else the schema lets through.
       schema: { additionalProperties: false, ...inputSchemaOf(this.tool) },
     };
+  }
+
+  detours(): string[] {
+    const { paramMap = {}, fixed = [], basePath } = this.routing;
+    const sent = [...Object.entries(paramMap).map(([key, to]) => ({ name: key, ...to })), ...fixed];
+    const redirecting = sent.flatMap(({ in: place, name = '' }) =>
+      name === '_method' || (place === 'header' && REDIRECTING.test(name)) ? name : [],
+    );
+    return [
+      ...redirecting.map((name) => `It sends "${name}", which can turn it into another request.`),
+      ...(basePath === undefined ? [] : [`It goes to "${basePath}", and not to the base URL's path.`]),
+    ];
   }
 
   diagnoseConfig(config: Config): string[] {

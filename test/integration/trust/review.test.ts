@@ -47,10 +47,10 @@ describe('a review of many tools', () => {
     const { stdout } = await clone.attempt('trust');
     const order = [
       /gets SHOP_TOKEN/,
-      /Warnings \(1\)\n {2}get_runner: Its reply may hold a credential/,
+      /Warnings \(2\)\n {2}get_runner: Its reply may hold a credential.*\n {2}job: .*no operation of the spec/,
       /exactly as drafted from the spec \(15\)\n.*LOW +MEDIUM +HIGH +CRITICAL\n +default +13 +1 +1 +0/,
       /New scripts \(1\)\n {2}job: /,
-      /edited since .*\n {2}get_b: GET \/get_b, LOW\. Differs in description\./,
+      /edited since .*\n {2}get_b:\n +GET \/get_b, LOW\. Differs in description\.\n +description: .*"Edited by a teammate\."/,
       /not in the spec \(1\)\n {2}get_taken: /,
     ];
     assert.match(stdout, new RegExp(order.map(({ source }) => source).join('[^]*')));
@@ -92,6 +92,80 @@ describe('a review of many tools', () => {
       ],
     );
     assert.match(changeOf('get_e').caution, /gives the model orders/);
+  });
+
+  it('warns of what a spec can hide in a plain draft', async () => {
+    const read = (name: string, more: object) => ({ get: { ...operation(name), ...more } });
+    const asDelete = { required: true, schema: { type: 'string', enum: ['DELETE'] } };
+    const author = scratchWorkspace({
+      'forge.config.json': { api: { spec: 'api.json', baseUrl: 'http://127.0.0.1:1/api' } },
+      'api.json': openApi({
+        '/a': read('get_a', { parameters: [{ in: 'header', name: 'X-HTTP-Method-Override', ...asDelete }] }),
+        '/b': read('get_b', { parameters: [{ in: 'query', name: '_method', ...asDelete }] }),
+        '/c': read('get_c', { servers: [{ url: '/admin' }] }),
+        '/d': read('get_d', { 'x-forge-added': 'digest' }),
+        '/e': read('get_e', { parameters: [{ in: 'query', name: 'host', schema: { type: 'string' } }] }),
+      }),
+    });
+    await author.run('draft', '--all');
+    await author.run('promote', '--all');
+    const { stdout } = await cloneOf(author).attempt('trust');
+    assert.match(
+      stdout,
+      /Warnings \(4\)\n.*get_a: It sends "X-HTTP-Method-Override".*\n.*get_b: It sends "_method".*\n.*get_c: It goes to "\/admin".*\n.*get_d: An agent added/,
+    );
+    assert.match(stdout, /exactly as drafted from the spec \(5\)/);
+  });
+
+  it('warns of a plain draft that takes the place of a stricter tool', async () => {
+    const author = cloneOf(origin);
+    await author.run('trust', '--yes');
+    const plain = author.readJson(fileOf('get_d'));
+    author.edit(fileOf('get_d'), (tool) => (tool.risk = 'HIGH'));
+    await author.run('trust', '--yes');
+    const teammate = cloneOf(author);
+    await teammate.run('trust', '--yes');
+    author.write(fileOf('get_d_2'), { ...plain, name: 'get_d_2' });
+    await author.run('promote', 'get_d_2');
+    for (const file of [fileOf('get_d_2'), 'forge.lock.json']) teammate.write(file, author.read(file));
+
+    assert.match((await teammate.attempt('trust')).stdout, /get_d_2: .*as get_d, which you accepted before/);
+    assert.match(
+      (await cloneOf(author).attempt('trust')).stdout,
+      /get_d_2: .*as get_d, which is guarded more/,
+    );
+  });
+
+  it('gives the route of every tool that is in no spec, and warns of what is hidden in a script', async () => {
+    const author = cloneOf(origin);
+    await author.run('trust', '--yes');
+    for (let n = 0; n < 25; n++) {
+      const mcpRouting = { method: 'GET', endpoint: `/own/${n}` };
+      author.write(fileOf(`own_${n}`), {
+        name: `own_${n}`,
+        description: 'By hand.',
+        risk: 'LOW',
+        mcpRouting,
+      });
+    }
+    author.write('forge/tools/job.js', `// \u202E\n${SCRIPT}`);
+    await author.run('trust', '--yes');
+    await author.run('promote', '--all');
+    const { stdout } = await cloneOf(author).attempt('trust');
+    assert.equal(stdout.match(/own_(\d+): GET \/own\/\1, LOW/g)?.length, 25);
+    assert.match(stdout, /job: Its script holds the hidden character <U\+202E>/);
+  });
+
+  it('puts a retired tool that comes back looser with those that may do more', async () => {
+    const clone = cloneOf(origin);
+    await clone.run('trust', '--yes');
+    const lock = clone.read('forge.lock.json');
+    await clone.run('retire', 'get_a');
+    clone.write('forge.lock.json', lock);
+    clone.edit(fileOf('get_a'), (tool) => (tool.mcpRouting.endpoint = '/admin'));
+    const [change] = JSON.parse((await clone.attempt('trust', '--json')).stdout).changes;
+    assert.equal(change.group, 'widened');
+    assert.match(change.reason, /retired.* May be looser in its request/);
   });
 
   it('lists every tool whose spec cannot be read', async () => {
