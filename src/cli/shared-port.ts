@@ -4,7 +4,6 @@ import { controlClient } from '../client/control.ts';
 import { findServer } from '../client/find.ts';
 import { Supervisor, type ReadyState } from '../client/supervisor.ts';
 import { ForgeError } from '../domain/errors.ts';
-import { readConfig } from '../workspace/config.ts';
 import { cleanValue } from '../workspace/env-file.ts';
 import { readServerRecord } from '../workspace/state.ts';
 import { SERVER_SCRIPT } from './constants.ts';
@@ -24,10 +23,9 @@ export async function serveSharedPort(
   asked: { port?: number; host?: string },
 ): Promise<SharedPort> {
   const { env } = process;
-  const isRunning = (await findServer(root)) !== undefined;
-  const configured = configuredPort(root);
   // A server that runs already has the config's port.
-  const port = asked.port ?? (isRunning ? 0 : configured);
+  const configured = (await findServer(root)) ? 0 : await acceptedPort(root);
+  const port = asked.port ?? configured;
   const args = port !== 0 && port === configured ? ['--any-port'] : [];
   const supervisor = new Supervisor({ root, serverScript: SERVER_SCRIPT, kind: 'serve', args });
   try {
@@ -65,12 +63,15 @@ export async function serveSharedPort(
   }
 }
 
-function configuredPort(root: string): number {
+/** Not that of the worktree's config file, which may be a stranger's. */
+async function acceptedPort(root: string): Promise<number> {
+  const { openLocal } = await import('../server/local.ts');
+  // The server reports a store that does not open.
+  const local = await openLocal({ root, env: process.env }).catch(() => undefined);
   try {
-    return readConfig(root)?.port ?? 0;
-  } catch {
-    // The server reports it.
-    return 0;
+    return (await local?.call('status', {}))?.port ?? 0;
+  } finally {
+    await local?.close();
   }
 }
 

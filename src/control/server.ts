@@ -10,6 +10,7 @@ import { acceptConfig } from '../trust/accept.ts';
 import { movedNotices } from '../trust/earlier-state.ts';
 import { secretNamesOf } from '../trust/exposure.ts';
 import { isSameConfig } from '../trust/review.ts';
+import { worktreeNotices } from '../trust/worktree.ts';
 import { editConfig, readConfig } from '../workspace/config.ts';
 import { LOCAL_CONFIG_FILE } from '../workspace/layout.ts';
 import { confirmInEditor, type ControlRequest, type Handlers } from './handler.ts';
@@ -31,6 +32,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
         root: forge.isReplica ? '' : forge.root,
         environment: snapshot.config.environment,
         profile: snapshot.config.profile,
+        port: snapshot.config.port,
         config: forge.isReplica && snapshot.isConfigAccepted ? 'accepted' : configStateOf(snapshot),
         secrets: secretNamesOf(snapshot.files.config ?? snapshot.acceptedConfig),
         listing: {
@@ -42,6 +44,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
           ...warnings,
           ...snapshot.files.diagnostics,
           ...retirementNotices(snapshot.entries.values()),
+          ...(forge.isReplica ? [] : worktreeNotices(forge.registry, forge.env)),
           ...(await movedNotices(forge)),
         ],
         heldBy: forge.clients.hasEditor ? 'editor' : forge.clients.isHeld ? 'bridge' : undefined,

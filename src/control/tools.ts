@@ -18,6 +18,7 @@ import { planPromotion, promote, refusing, revisedTools, type PlannedPromotion }
 import { retire } from '../trust/retire.ts';
 import { highestLevelOf } from '../trust/review.ts';
 import { notableChanges, pickPromotion, reviewPromotion } from '../trust/review-promotion.ts';
+import { worktreeNotices } from '../trust/worktree.ts';
 import { askConsent, consentToPromotion, rateTool } from './consent.ts';
 import type { ControlRequest, Handlers } from './handler.ts';
 import { LISTING_SPEC_MS } from './limits.ts';
@@ -91,6 +92,7 @@ export const toolHandlers: Handlers<
         diagnostics: [
           ...snapshot.files.diagnostics,
           ...retirementNotices(snapshot.entries.values()),
+          ...(forge.isReplica ? [] : worktreeNotices(forge.registry, forge.env)),
           ...(await movedNotices(forge)),
         ],
       };

@@ -14,6 +14,7 @@ import { exposuresOf } from '../trust/exposure.ts';
 import { restore } from '../trust/restore.ts';
 import { reviewChanges, type Reviewed } from '../trust/review.ts';
 import { pickChanges, trust } from '../trust/trust.ts';
+import { withReach } from '../trust/worktree.ts';
 import { askConsent, consentToChanges, consentToOutline, rateTool } from './consent.ts';
 import type { Handlers } from './handler.ts';
 import { LISTING_SPEC_MS, REVIEW_SPEC_MS } from './limits.ts';
@@ -24,7 +25,8 @@ async function changesOf({ registry, isReplica }: Forge): Promise<Reviewed[]> {
   const inspect = await inspectorOf(
     [...snapshot.entries.values()].filter(needsTrust).flatMap(({ file }) => file?.definition ?? []),
   );
-  return reviewChanges(snapshot, inspect, registry.publishes, rateTool);
+  const changes = await reviewChanges(snapshot, inspect, registry.publishes, rateTool);
+  return registry.worktree === undefined ? changes : changes.map(withReach);
 }
 
 /** The changes as a person is shown them. A warning is no part of a change's id. */

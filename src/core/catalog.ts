@@ -7,6 +7,7 @@ import { historyOf } from '../registry/acceptance.ts';
 import { isScriptTool, type ToolEntry } from '../registry/entry.ts';
 import type { Registry, Snapshot } from '../registry/registry.ts';
 import { whyRetired } from '../registry/retirement.ts';
+import { LOCK_FILE } from '../workspace/layout.ts';
 
 /** Some of Forge's own tools, which the config may switch on and off. */
 export interface Builtins {
@@ -99,6 +100,7 @@ export class Catalog implements ToolSource {
       return 'This workspace is not trusted yet, as after it was cloned or its folder was moved.';
     const [definition] = historyOf(accepted.get(name));
     if (!definition || !mayUse(caller, this.served({ definition }))) return undefined;
+    if (this.registry.retiredInMain().has(name)) return `It is retired in the main checkout's ${LOCK_FILE}.`;
     return whyRetired(accepted.get(name), files.lock.get(name));
   }
 

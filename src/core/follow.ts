@@ -46,12 +46,16 @@ export async function follow(forge: Forge): Promise<void> {
   });
 
   const refresh = (): void => catchUp('read the workspace', () => registry.refresh());
-  forge.onClose(
-    store.profile.onChange(() => {
-      registry.noteSwitch();
-      refresh();
-    }),
-  );
+  const heed = (): void => {
+    registry.noteStoreChange();
+    refresh();
+  };
+  forge.onClose(store.profile.onChange(heed));
+  if (forge.main) {
+    for (const accepted of [store.tools, store.configs, store.skills]) forge.onClose(accepted.onChange(heed));
+    // The main checkout holds the local settings.
+    forge.onClose(forge.main.registry.onChange(refresh));
+  }
   if (forge.isReplica)
     for (const accepted of [store.tools, store.configs]) forge.onClose(accepted.onChange(refresh));
   else if (!forge.isOneShot) {

@@ -17,7 +17,7 @@ import type { ToolEntry } from '../registry/entry.ts';
 import { stampOf } from '../registry/folder.ts';
 import { SHAPES_FRESH_MS, SHAPES_RETRY_MS, SHAPES_WAIT_MS } from '../search/limits.ts';
 import { selectedShape, shapeOfOutput, shapeOfSchema } from '../search/reply-shape.ts';
-import type { Collection } from '../store/store.ts';
+import type { Collection, Store } from '../store/store.ts';
 import { evaluate } from '../upstream/jmespath.ts';
 import type { Forge } from './forge.ts';
 import { loadSpecs } from './specs.ts';
@@ -168,8 +168,17 @@ const keyOf = ({ method, endpoint }: Route): string => `${method} ${endpoint}`;
 const stampOfAll = ({ root }: Forge, files: readonly string[]): string =>
   files.map((file) => stampOf(resolve(root, file))).join();
 
-const collectionOf = ({ store }: Forge): Collection<StoredShapes> =>
-  store.collection('reply_shapes', storedShapesSchema);
+/** A worktree has its own spec, which may be a stranger's. */
+const shapesIn = (store: Store, worktree?: string): Collection<StoredShapes> =>
+  store.collection(worktree === undefined ? 'reply_shapes' : `reply_shapes ${worktree}`, storedShapesSchema);
+
+const collectionOf = ({ store, registry }: Forge): Collection<StoredShapes> =>
+  shapesIn(store, registry.worktree);
+
+export async function forgetShapesOf(store: Store, worktree: string): Promise<void> {
+  const shapes = shapesIn(store, worktree);
+  await shapes.deleteMany((await shapes.list()).map(({ api }) => api));
+}
 
 async function storedIn(forge: Forge): Promise<Stored[]> {
   const listing = collectionOf(forge).list();

@@ -6,6 +6,7 @@ import { errorDiagnosticOf, ForgeError } from '../domain/errors.ts';
 import { boundValues, describeScope } from '../domain/grant.ts';
 import type { Logger } from '../domain/logger.ts';
 import { isSameProfile, otherProfile, underWhich, type UnderProfile } from '../domain/profile.ts';
+import { inWorktree } from '../domain/worktree.ts';
 import type { Store } from '../store/store.ts';
 import { hasExpired } from './deadlines.ts';
 import { addGrant } from './grants.ts';
@@ -124,7 +125,7 @@ export class Approvals extends PendingRequests<StoredApproval> {
         const span = grantMinutes === undefined ? '' : `, allowed for ${grantMinutes} min${scope}`;
         return {
           action,
-          subject: `${settled.toolName} for ${settled.caller}${underWhich(settled)} (${id})${span}`,
+          subject: `${settled.toolName} for ${settled.caller}${inWorktree(settled.worktree)}${underWhich(settled)} (${id})${span}`,
         };
       },
     );

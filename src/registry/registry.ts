@@ -3,6 +3,7 @@ import { DEFAULT_CONFIG, type Config } from '../domain/config.ts';
 import { Emitter } from '../domain/emitter.ts';
 import { describe, ForgeError, messageOf } from '../domain/errors.ts';
 import { canonicalJson } from '../domain/json.ts';
+import type { LockEntry } from '../domain/lock.ts';
 import type { Logger } from '../domain/logger.ts';
 import { DEFAULT_PROFILE, underProfile } from '../domain/profile.ts';
 import type { AcceptedTool } from '../domain/trust.ts';
@@ -45,6 +46,8 @@ export interface RegistryOptions {
   readonly publishes?: boolean;
   /** Set when `root` is in a git worktree, which shares the store with its repository's main checkout. */
   readonly isWorktree?: boolean;
+  /** For a worktree: the main checkout's registry, whose lock file retires a tool for the whole repository. */
+  readonly main?: Registry;
 }
 
 /** Knows which tools exist and in what state. Reads and changes are serialised, so none sees a partial change. */
@@ -53,14 +56,15 @@ export class Registry {
   readonly publishes: boolean;
   /** The top folder of the git worktree that the workspace is in, and undefined in the main checkout. */
   readonly worktree?: string;
+  readonly main?: Registry;
   private readonly logger: Logger;
   private readonly checkout?: Checkout;
   private readonly inTurn = pLimit(1);
   private readonly changed = new Emitter<Snapshot>();
   private queuedRefresh?: Promise<Snapshot>;
   private signature?: string;
-  private switchesHeard = 0;
-  private switchesRead = 0;
+  private changesHeard = 0;
+  private changesRead = 0;
   /** The tools whose files were found unchanged in this turn of the event loop. */
   private justChecked: string[] = [];
   private snapshot: Snapshot = {
@@ -77,10 +81,11 @@ export class Registry {
   /** Fires only on a real change, because listeners read the registry again. */
   readonly onChange = this.changed.on;
 
-  constructor({ store, logger, root, publishes = false, isWorktree }: RegistryOptions) {
+  constructor({ store, logger, root, publishes = false, isWorktree, main }: RegistryOptions) {
     this.store = store;
     this.logger = logger;
     this.publishes = publishes;
+    this.main = main;
     this.worktree = isWorktree && root !== undefined ? (repositoryOf(root) ?? root) : undefined;
     this.checkout = root === undefined ? undefined : new Checkout(root, this.worktree);
   }
@@ -102,9 +107,9 @@ export class Registry {
     return (this.isBehindOn(name) ? await this.refresh() : this.snapshot).entries.get(name);
   }
 
-  /** The chosen profile has changed in the store. No tool is found until that has been read. */
-  noteSwitch(): void {
-    this.switchesHeard++;
+  /** The profile, or what another checkout accepts, has changed in the store. No tool is found until that has been read. */
+  noteStoreChange(): void {
+    this.changesHeard++;
   }
 
   refresh(): Promise<Snapshot> {
@@ -136,9 +141,14 @@ export class Registry {
     );
   }
 
+  /** Empty in the main checkout itself. */
+  retiredInMain(): Map<string, LockEntry> {
+    return new Map([...(this.main?.current.files.lock ?? [])].filter(([, { state }]) => state === 'retired'));
+  }
+
   /** An unknown name is a caller's input, so it never becomes a path. */
   private isBehindOn(name: string): boolean {
-    if (this.switchesRead !== this.switchesHeard) return true;
+    if (this.changesRead !== this.changesHeard) return true;
     const { entries, accepted, files } = this.snapshot;
     if (!this.checkout || this.justChecked.includes(name)) return false;
     if (!entries.has(name) && !accepted.has(name)) return false;
@@ -150,7 +160,7 @@ export class Registry {
   }
 
   private async read(): Promise<Snapshot> {
-    const { store, switchesHeard } = this;
+    const { store, changesHeard } = this;
     const [config, choice, tools, skills] = await Promise.all([
       store.configs.get(CONFIG_ID),
       store.profile.get(CHOICE_ID),
@@ -162,10 +172,10 @@ export class Registry {
       (await this.checkout?.read((name, hash) =>
         accepted.get(name)?.versions.find((one) => one.textHash === hash),
       )) ?? NO_FILES;
+    const retired = this.retiredInMain();
+    const lockOf = (name: string): LockEntry | undefined => retired.get(name) ?? files.lock.get(name);
     const entries = this.checkout
-      ? files.tools.flatMap(
-          (file) => entryOfFile(file, accepted.get(file.name), files.lock.get(file.name)) ?? [],
-        )
+      ? files.tools.flatMap((file) => entryOfFile(file, accepted.get(file.name), lockOf(file.name)) ?? [])
       : tools.flatMap((tool) => entryOfPublished(tool) ?? []);
 
     this.warnOfNewDiagnostics(files);
@@ -184,9 +194,9 @@ export class Registry {
       files,
       worktree: this.worktree,
     };
-    this.switchesRead = switchesHeard;
+    this.changesRead = changesHeard;
     const before = this.signature;
-    this.signature = signatureOf(this.snapshot);
+    this.signature = signatureOf(this.snapshot) + [...retired.keys()].join();
     if (this.signature !== before) this.changed.emit(this.snapshot);
     if (!this.publishes) await this.record(this.snapshot);
     return this.snapshot;

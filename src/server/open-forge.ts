@@ -64,7 +64,7 @@ export async function openForge(host: Host): Promise<Forge> {
     { ...host, store },
     () => main,
     (folder) => {
-      const own = new Registry({ store, logger, root: folder, isWorktree: true });
+      const own = new Registry({ store, logger, root: folder, isWorktree: true, main: registry });
       return start(checkoutOf(shared, folder, own, main));
     },
   );

@@ -1,6 +1,7 @@
 // The git worktrees that a repository's server serves, from their first use until they are removed.
 import type { Forge } from '../core/forge.ts';
 import { SWEEP_INTERVAL_MS, WORKTREE_CHECK_MS } from '../core/limits.ts';
+import { forgetShapesOf } from '../core/replies.ts';
 import { forgetSessionsOf } from '../core/workshop.ts';
 import type { StoredApproval } from '../domain/approval.ts';
 import { ForgeError, messageOf } from '../domain/errors.ts';
@@ -43,19 +44,15 @@ export class Worktrees implements WorktreeStates {
     return this.opened(folder);
   }
 
-  /** Keeps every checkout in step with the store, and takes up what an earlier run left. */
+  /** Keeps the main checkout in step with what its worktrees accept, and takes up what an earlier run left. */
   async follow(): Promise<void> {
     const main = this.main();
     const { store, registry, pipeline } = main;
-    const refreshWorktrees = (): void => {
-      for (const forge of this.open.values()) this.inBackground(forge.then((one) => one.registry.refresh()));
-    };
-    // The main checkout holds the local settings.
-    registry.onChange(refreshWorktrees);
     for (const accepted of [store.tools, store.configs, store.skills])
       accepted.onChange(() => {
-        if (this.open.size > 0) this.inBackground(registry.refresh());
-        refreshWorktrees();
+        if (this.open.size === 0) return;
+        registry.noteStoreChange();
+        this.inBackground(registry.refresh());
       });
 
     pipeline.approvals.onChange((approval) => this.wake(approval));
@@ -136,11 +133,14 @@ export class Worktrees implements WorktreeStates {
       await (await this.open.get(folder))?.close(SHUTDOWN_GRACE_MS);
       this.open.delete(folder);
     }
+    // Its branch may only lack the workspace's folder for now.
+    if (isLinkedWorktree(folder)) return;
     for (const records of [store.grants, store.alerts]) {
       const ids = own<{ id: string; worktree?: string }>(await records.list()).map(({ id }) => id);
       if (ids.length > 0) await records.deleteMany(ids);
     }
     await forgetSessionsOf(main, folder);
+    await forgetShapesOf(store, folder);
     await this.known.deleteMany([folder]);
     main.logger.info(`The worktree ${folder} is gone, and is no longer served.`);
   }

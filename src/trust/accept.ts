@@ -5,6 +5,7 @@ import { stampedBy, withVersion } from '../registry/acceptance.ts';
 import { readLock, writeLock } from '../registry/lock-file.ts';
 import { CONFIG_ID, type Registry, type Snapshot } from '../registry/registry.ts';
 import { auditEntry, type Store } from '../store/store.ts';
+import { refuseIfRetiredInMain } from './worktree.ts';
 
 /** A definition that a person has agreed to, and the fields to add to its lock entry. */
 export interface Acceptance extends Pick<LockEntry, 'baseline' | 'evidence'> {
@@ -19,12 +20,17 @@ export async function acceptConfig(store: Store, config: Config, author: string)
 
 /** The lock file is written first: while it says `retired`, the store would be revoked again. */
 export async function acceptTools(
-  { root, store }: Registry,
+  registry: Registry,
   snapshot: Snapshot,
   acceptances: readonly Acceptance[],
   decision: AuditEntry,
 ): Promise<void> {
   if (acceptances.length === 0) return;
+  const { root, store } = registry;
+  refuseIfRetiredInMain(
+    registry,
+    acceptances.map(({ definition }) => definition.tool.name),
+  );
   const lock = readLock(root);
   const accepted = acceptances.map(({ definition: { tool, verifiers, fingerprint }, baseline, evidence }) => {
     const before = lock.get(tool.name);

@@ -47,12 +47,15 @@ const readStates = new Map<string, { changedAt: number; state: Promise<FoundStat
  * person decides. Without `from`, it is sought only while nothing is accepted here.
  */
 export async function findEarlierState(
-  { registry, stateDir }: Deps,
+  { registry: own, stateDir }: Deps,
   from?: string,
 ): Promise<FoundState | undefined> {
+  // A worktree has its repository's state, so it is the main checkout that has moved.
+  const registry = own.main ?? own;
   const snapshot = registry.current;
   if (!registry.store.absorb || (from === undefined && (snapshot.isConfigAccepted || !snapshot.files.config)))
     return undefined;
+  if (!existsSync(registry.root)) return undefined;
   const root = realpathSync.native(registry.root);
   if (!isStateOf(stateDir, root)) return undefined;
   const latestFirst = leftStates(stateDir, root, from)
@@ -133,9 +136,10 @@ export async function takeOver(
     await registry
       .change(async () => {
         await registry.store.absorb?.(withoutGrants(earlier), auditEntry(author, 'take over', root));
-        rememberRoot(stateDir, registry.root, root);
+        rememberRoot(stateDir, (registry.main ?? registry).root, root);
       })
       .finally(() => earlier.close());
+    await registry.main?.refresh();
     // In one step, so that no half of a store is ever offered, and no refresh token is spent twice.
     moveFile(join(folder, 'store'), join(folder, 'store.taken'));
   } finally {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Config } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import type { Change } from '../domain/trust.ts';
-import type { Registry } from '../registry/registry.ts';
+import type { Registry, Snapshot } from '../registry/registry.ts';
 import { readSettings } from '../registry/settings.ts';
 import { writeDefinition } from '../registry/tool-files.ts';
 import { writeAtomic, writeJson } from '../workspace/atomic.ts';
@@ -30,6 +30,7 @@ export function restore(
         ...(entry?.definition.tool.requests ? [scriptFile(name)] : []),
       ],
     };
+    if (kind === 'config' && registry.main) refuseIfLocal(registry.main, snapshot);
     const keptAt = keepCopies(root, stateDir, files[kind]);
     if (kind === 'config') restoreSettings(root, snapshot.acceptedConfig);
     else if (kind === 'skill') {
@@ -47,6 +48,22 @@ export function keepCopies(root: string, stateDir: string, files: readonly strin
   for (const file of files)
     if (existsSync(join(root, file))) cpSync(join(root, file), join(keptAt, file), { dereference: true });
   return keptAt;
+}
+
+/** A worktree's settings include the main checkout's local ones, and only that checkout puts those back. */
+function refuseIfLocal({ root }: Registry, { acceptedConfig }: Snapshot): void {
+  if (!existsSync(join(root, LOCAL_CONFIG_FILE))) return;
+  const fix = holdsSettings(root, acceptedConfig)
+    ? `Copy the main checkout's ${CONFIG_FILE} here, or undo the edit with git.`
+    : `Review the settings in ${root} first.`;
+  throw new ForgeError(
+    'conflict',
+    "The main checkout's local settings are part of what was accepted, and do not belong in this file.",
+    {
+      file: CONFIG_FILE,
+      fix,
+    },
+  );
 }
 
 /** Where only the local file was edited, the committed one keeps its comments. */

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { openApi, recordingApi } from '../support/api.ts';
+import { addWorktree, commitAll } from '../support/repository.ts';
 import type { Said } from '../support/scripted-model.ts';
 import { scratchWorkspace } from '../support/workspace.ts';
 import { CLIENT_NAMES, needClient, type ClientName } from './harness/clients.ts';
@@ -91,6 +92,23 @@ describe('a real client, started from register', function () {
       assert.match(calls.at(-1)?.result ?? '', /R-1042/);
       assert.deepEqual(api.lines(), ['GET /orders', 'POST /orders']);
       assert.equal(api.requests[1]?.text, '{"item":"oolong"}');
+    });
+  }
+
+  for (const name of ['claude-code', 'copilot'] as const) {
+    it(`${name} works in a git worktree, and its write is approved in the main checkout`, async function () {
+      const client = await needClient(this, name);
+      const { api, workspace } = await registered(name);
+      commitAll(workspace.root);
+      // The harness names the server after the folder.
+      const { root } = addWorktree(workspace.root, '.claude/worktrees/project');
+      const script = agentThat([['create_order', { item: 'oolong' }]], 1, async (id) => {
+        assert.match(await workspace.run('approvals'), /in worktree "project" wants to call create_order/);
+        await workspace.run('approvals', 'approve', id);
+      });
+      const { calls } = await client.run({ workspace: { ...workspace, root }, script });
+      assert.match(calls.at(-1)?.result ?? '', /R-1042/);
+      assert.deepEqual(api.lines(), ['POST /orders']);
     });
   }
 

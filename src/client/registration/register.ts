@@ -4,6 +4,7 @@ import { basename, dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
 import { canonicalJson } from '../../domain/json.ts';
+import { localRootOf } from '../../workspace/state.ts';
 import { LONGEST_WORKSPACE_LABEL } from '../limits.ts';
 import { removeAgentFiles, writeAgentFiles, type AgentFiles } from './agent-files.ts';
 import { openClientFile, removeUpTo, type ClientFile } from './client-file.ts';
@@ -126,14 +127,13 @@ export async function moveRegistrations(
 ): Promise<string[]> {
   // Through a link at the earlier path, the entries still work.
   if (existsSync(movedFrom)) return [];
+  const root = localRootOf(options.root, options.env);
   const failures: string[] = [];
-  for (const { client, file, by } of listRegistrations(options.env).filter(
-    ({ root }) => root === movedFrom,
-  )) {
+  for (const { client, file, by } of listRegistrations(options.env).filter((one) => one.root === movedFrom)) {
     try {
       const open = await configOpener(CLIENTS[client]);
       for (const { workshop } of ownEntries(open(file), movedFrom))
-        await registerClient({ ...options, client, by, workshop, movedFrom });
+        await registerClient({ ...options, root, client, by, workshop, movedFrom });
       await unregisterClient({ client, root: movedFrom, env: options.env });
     } catch (error) {
       failures.push(`${CLIENTS[client].label} still names ${movedFrom}. ${messageOf(error)}`);

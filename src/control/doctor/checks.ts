@@ -14,12 +14,12 @@ import type { Snapshot } from '../../registry/registry.ts';
 import { secretNamesOf } from '../../trust/exposure.ts';
 import { missingConfig } from '../../trust/promote.ts';
 import { reviewChanges } from '../../trust/review.ts';
+import { unreadFiles, whyApart } from '../../trust/worktree.ts';
 import { EnvFile } from '../../workspace/env-file.ts';
 import { isGitIgnored } from '../../workspace/git-ignore.ts';
 import { CONFIG_FILE, ENV_FILE, isInside, LOCAL_CONFIG_FILE } from '../../workspace/layout.ts';
 import { repositoryOf } from '../../workspace/repository.ts';
-import { locate, readServerRecord } from '../../workspace/state.ts';
-import { readText } from '../../workspace/text.ts';
+import { readServerRecord } from '../../workspace/state.ts';
 import { LISTED } from './limits.ts';
 
 export function listed(names: readonly string[]): string {
@@ -81,24 +81,16 @@ export async function checkTrust(snapshot: Snapshot, { registry }: Forge): Promi
 }
 
 /** Says nothing in a main checkout. */
-export function checkWorktree({ root, mainRoot, main, env, databaseUrl }: Forge): CheckResult[] {
-  const subject = 'trust';
-  if (main) {
-    const message = `This is a git worktree. It shares the trust, secrets, local settings and sign-ins of ${mainRoot}.`;
-    const unread = [ENV_FILE, LOCAL_CONFIG_FILE]
-      .filter((file) => ![undefined, readText(join(mainRoot, file))].includes(readText(join(root, file))))
-      .map((file): CheckResult => ({
-        subject: file === ENV_FILE ? 'secrets' : 'config',
-        status: 'warning',
-        message: `This worktree's ${file} is not read.`,
-        fix: `Put what you need of it in ${join(mainRoot, file)}.`,
-      }));
-    return [{ subject, status: 'ok', message }, ...unread];
-  }
-  const apart = databaseUrl === undefined ? locate(root, env).apart : undefined;
-  if (!apart) return [];
-  const message = `This folder does not share a repository's trust and secrets, as a worktree does. ${apart.message}`;
-  return [{ subject, status: 'warning', message, fix: apart.fix }];
+export function checkWorktree({ registry, mainRoot, main, env, isReplica }: Forge): CheckResult[] {
+  if (isReplica) return [];
+  const warnings = [...unreadFiles(registry), ...whyApart(registry, env)].map(
+    ({ file, message, fix }): CheckResult => {
+      const subject = file === ENV_FILE ? 'secrets' : file === LOCAL_CONFIG_FILE ? 'config' : 'trust';
+      return { subject, status: 'warning', message, fix };
+    },
+  );
+  const message = `This is a git worktree. It shares the trust, secrets, local settings and sign-ins of ${mainRoot}.`;
+  return main ? [{ subject: 'trust', status: 'ok', message }, ...warnings] : warnings;
 }
 
 export async function checkSecrets(
@@ -130,7 +122,7 @@ function checkValue(name: string, value: string): CheckResult {
   return { subject, status: 'warning', message, fix: 'Give it a long, random value.' };
 }
 
-export function checkEnvFile({ root }: Forge): CheckResult[] {
+export function checkEnvFile({ mainRoot: root }: Forge): CheckResult[] {
   const file = join(root, ENV_FILE);
   if (!existsSync(file) || repositoryOf(root) === undefined || isGitIgnored(root, file)) return [];
   const message = `No .gitignore names ${ENV_FILE}, so its secrets could be committed.`;

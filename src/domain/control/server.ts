@@ -37,6 +37,8 @@ export const serverOperations = {
       environment: environmentSchema,
       /** The profile in use, where there are any. */
       profile: z.string().optional(),
+      /** That of the accepted config. */
+      port: z.int().optional(),
       config: z.enum(['missing', 'broken', 'unaccepted', 'changed', 'accepted']),
       /** The names of the secrets that the config uses. */
       secrets: z.array(z.string()),

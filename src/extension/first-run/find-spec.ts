@@ -1,3 +1,5 @@
+import { realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
 import * as vscode from 'vscode';
 import type { Input, Output } from '../../domain/control/operations.ts';
 import { describe, errorDiagnosticOf } from '../../domain/errors.ts';
@@ -128,7 +130,12 @@ async function findSpecs({ workspace }: ServedFolder): Promise<string[]> {
     await Promise.all([find('*{openapi,swagger,postman}*'), find('*'), find('*', 'http,rest,har,curl,sh')])
   ).flat();
   const [specs, sources]: [string[], string[]] = [[], []];
+  const { isLinkedWorktree, repositoryOf } = await import('../../workspace/repository.ts');
+  const own = repositoryOf(workspace.uri.fsPath);
   for (const path of new Set(uris.map(({ fsPath }) => fsPath))) {
+    // A worktree inside the folder holds another branch's copy.
+    const top = repositoryOf(dirname(path));
+    if (top !== undefined && top !== own && isLinkedWorktree(realpathSync.native(top))) continue;
     const name = vscode.workspace.asRelativePath(path, false);
     if (/\.(?:json|ya?ml)$/.test(path) && (await looksLikeSpec(path))) specs.push(name);
     else if (await looksLikeSource(path)) sources.push(name);

@@ -36,7 +36,10 @@ export function registerOtherClients(context: vscode.ExtensionContext, folders: 
     const clients = clientIdSchema.options.filter((id) => wanted.includes(id));
     const stuck = await unregisterAll(left);
     await context.globalState.update(LAST_LISTED, stuck.length > 0 ? [...wanted, ...left] : wanted);
-    const failed = await registerAll(clients, roots, context.asAbsolutePath('dist/cli.js'));
+    // The main checkout's entry serves its worktrees too, and outlasts them.
+    const { localRootOf } = await import('../../workspace/state.ts');
+    const lasting = new Set(roots.map((root) => [localRootOf(root)].find(hasForgeFiles) ?? root));
+    const failed = await registerAll(clients, [...lasting], context.asAbsolutePath('dist/cli.js'));
     for (const failure of [...stuck, ...failed]) notify('warning', `Forge: ${failure}`);
   }
 

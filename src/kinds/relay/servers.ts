@@ -113,7 +113,7 @@ export class OtherServers {
   async recheck(): Promise<void> {
     const { config } = this.registry.current;
     const names = Object.keys(config.servers).filter((name) =>
-      pinsOf(this.registry.current, name).some(({ accepted }) => accepted?.upstreamChange),
+      allPinsOf(this.registry.current, name).some(({ accepted }) => accepted?.upstreamChange),
     );
     await Promise.allSettled(names.map(async (name) => this.link(name).list()));
   }
@@ -232,7 +232,8 @@ export class OtherServers {
       // Replicas' copies of a server may differ. A replica whose copy is unchanged keeps what another replica recorded.
       return !former || !accepted?.upstreamChange || change !== canonicalJson(changeOf(routing, former));
     };
-    const outdated = (snapshot: RegistryState): PinnedTool[] => pinsOf(snapshot, server).filter(isOutdated);
+    const outdated = (snapshot: RegistryState): PinnedTool[] =>
+      allPinsOf(snapshot, server).filter(isOutdated);
     // A checkout runs its own copy of a server, which says nothing about the team's copy.
     if (registry.publishes || this.isClosed || outdated(registry.current).length === 0) return;
     try {
@@ -247,6 +248,17 @@ export class OtherServers {
       this.deps.logger.warn(`Could not store what the server "${server}" changed: ${messageOf(error)}`);
     }
   }
+}
+
+/** With those that have no file in the main checkout, since a worktree may serve them. */
+function allPinsOf(state: RegistryState, server: string): PinnedTool[] {
+  const entries = new Map(state.entries);
+  for (const [name, accepted] of state.accepted) {
+    const [definition] = accepted.versions;
+    if (definition && !entries.has(name))
+      entries.set(name, { name, state: 'promoted', definition, accepted });
+  }
+  return pinsOf({ ...state, entries }, server);
 }
 
 /** The accepted tools of one server. */

@@ -17,6 +17,7 @@ import { startNginx } from '../../support/nginx.ts';
 import { startPostgres } from '../../support/postgres.ts';
 import { execute, freePort, isListening } from '../../support/processes.ts';
 import { needProgram } from '../../support/programs.ts';
+import { commitAll } from '../../support/repository.ts';
 import { serverAt } from '../../support/server.ts';
 import { ADMIN_KEY, AGENT_KEY, CLI, PROJECT_ROOT, scratchWorkspace } from '../../support/workspace.ts';
 import { FIRST_STEP, newcomer } from './newcomer.ts';
@@ -84,6 +85,13 @@ const GUIDES: Record<string, (page: string, context: Mocha.Context) => Promise<v
     space.remove('forge/tests');
     await follow(page, shellIn(space).run);
     assert.equal(space.readJson('forge/tests/get_order.json').tests[0].expect.result.id, 1004);
+  },
+
+  async 'docs/worktrees.md'(page) {
+    const space = await exampleShop();
+    commitAll(space.root);
+    await follow(page, shellIn(space).run);
+    assert.match(await space.run('log'), /get_order +ok .* in worktree "fix-login"/);
   },
 
   async 'docs/git.md'(page) {

@@ -1,53 +1,17 @@
 import assert from 'node:assert/strict';
-import { cpSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { routePrefixOf } from '../../../src/domain/worktree.ts';
-import { openApi, recordingApi } from '../../support/api.ts';
+import { recordingApi } from '../../support/api.ts';
 import { connectOver } from '../../support/mcp.ts';
 import { freePort, isAlive, isListening } from '../../support/processes.ts';
 import { needProgram } from '../../support/programs.ts';
-import { addWorktree, commitAll, git } from '../../support/repository.ts';
+import { addWorktree, git } from '../../support/repository.ts';
 import { serverAt } from '../../support/server.ts';
 import { until } from '../../support/wait.ts';
-import { CLI, scratchWorkspace } from '../../support/workspace.ts';
-
-const LIST_NOTES = 'forge/tools/list_notes.json';
-const ADD_NOTE = 'forge/tools/add_note.json';
-const operation = (operationId: string) => ({ operationId, summary: `Does ${operationId}.`, responses: {} });
-
-/** A repository that serves list_notes and add_note, with clear_notes as a candidate, and one worktree. */
-async function repository(settings: object = {}) {
-  const api = await recordingApi(() => ({ json: [] }));
-  const main = scratchWorkspace({
-    'forge.config.json': {
-      api: { spec: 'openapi.json', baseUrl: api.url, auth: { type: 'bearer', secret: 'NOTES_TOKEN' } },
-      approvals: { holdSeconds: 1 },
-      ...settings,
-    },
-    'openapi.json': openApi({
-      '/notes': { get: operation('listNotes'), post: operation('addNote'), delete: operation('clearNotes') },
-    }),
-    '.env': 'NOTES_TOKEN=token-of-the-main-checkout\n',
-  });
-  await main.run('draft', '--all');
-  await main.run('promote', 'list_notes', 'add_note');
-  commitAll(main.root);
-  const task = addWorktree(main.root, '../task');
-  const inTask = (...args: string[]) => ['-w', task.root, ...args];
-
-  async function serve() {
-    const server = await main.serve();
-    return { server, there: serverAt(server.url + routePrefixOf(task.root)) };
-  }
-  /** Runs `serve` in the worktree. */
-  const serveTask = (env?: NodeJS.ProcessEnv) => main.serve({ args: ['-w', task.root], env });
-  const stateFolders = () => readdirSync(main.env.FORGE_HOME!);
-  return { api, main, task, inTask, serve, serveTask, stateFolders };
-}
-
-const statesOf = (tools: { name: string; state: string }[]) =>
-  Object.fromEntries(tools.map(({ name, state }) => [name, state]));
+import { CLI } from '../../support/workspace.ts';
+import { ADD_NOTE, LIST_NOTES, repository, statesOf } from './repository.ts';
 
 describe('a git worktree @long', () => {
   before(function () {
