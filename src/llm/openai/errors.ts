@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import * as z from 'zod';
 import type { ModelApi } from '../../domain/config.ts';
+import { retryAfterMs } from '../../domain/retry-after.ts';
 import { tryParse } from '../../json/exact.ts';
 import { kindOfWording, ModelError, type FailureKind } from '../failure.ts';
 import { FIRST_RETRY_MS, MAX_ERROR_BYTES, MAX_ERROR_DEPTH } from '../limits.ts';
@@ -169,15 +170,9 @@ function fixOf(kind: FailureKind, { code, param }: Report): string | undefined {
   return undefined;
 }
 
-/** `Retry-After` holds seconds or a date; Azure also gives milliseconds, and Gemini only a field of its error. */
+/** Beside `Retry-After`, Azure gives milliseconds, and Gemini only a field of its error. */
 export function retryDelayMs(headers: IncomingHttpHeaders, body: string, attempt: number): number {
   const after = headers['retry-after'] ?? /"retryDelay\\?":\s*\\?"([\d.]+)s/.exec(body)?.[1];
-  const asked = [
-    amountOf(headers['retry-after-ms']),
-    amountOf(after) * 1000,
-    Date.parse(after ?? '') - Date.now(),
-  ];
-  return Math.max(asked.find(Number.isFinite) ?? FIRST_RETRY_MS * 2 ** (attempt - 1), 0);
+  const exact = /^\d+(\.\d+)?$/.exec(String(headers['retry-after-ms']))?.[0];
+  return exact ? Number(exact) : (retryAfterMs(after) ?? FIRST_RETRY_MS * 2 ** (attempt - 1));
 }
-
-const amountOf = (value: unknown): number => Number(/^\d+(\.\d+)?$/.exec(String(value))?.[0]);

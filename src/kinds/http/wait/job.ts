@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { textContent, type Execution } from '../../../domain/call.ts';
 import { messageOf } from '../../../domain/errors.ts';
+import { retryAfterMs } from '../../../domain/retry-after.ts';
 import { DEFAULT_WAIT_SECONDS, type Wait } from '../../../domain/routing.ts';
 import { count, oneLine, revealHidden } from '../../../domain/text.ts';
 import type { CallContext } from '../../../gateway/tool.ts';
@@ -70,7 +71,7 @@ export class Job {
     for (let [polls, failures] = [0, 0]; ; polls++) {
       const asked = retryAfterMs(last.header('retry-after'));
       const backoff = Math.min(MIN_POLL_DELAY_MS * 2 ** polls, MAX_POLL_DELAY_MS, left() / 2);
-      const delay = Math.max(asked ?? backoff, MIN_POLL_DELAY_MS);
+      const delay = Math.max(asked || backoff, MIN_POLL_DELAY_MS);
       if (delay >= left())
         return stop(
           asked ? 'The API asks for a longer pause than Forge has time for.' : 'The time to wait ran out.',
@@ -105,14 +106,6 @@ export class Job {
       await sleep(slice, undefined, { signal }).catch(() => {});
     }
   }
-}
-
-/** The header holds seconds or a date. */
-function retryAfterMs(header = ''): number | undefined {
-  const milliseconds = /^\s*\d+(\.\d+)?\s*$/.test(header)
-    ? Number(header) * 1000
-    : Date.parse(header) - Date.now();
-  return milliseconds > 0 ? milliseconds : undefined;
 }
 
 function finished(execution: Execution): Execution {
