@@ -9,7 +9,7 @@ import { filtersOf, type Filter } from '../call-query.ts';
 import { MAX_ARCHIVE_BYTES } from '../limits.ts';
 import { parseStored } from '../tables.ts';
 import { hashOf, readIndex, withIndex } from './archive-index.ts';
-import { makeFolder, namesIn, readBytes, writeTempFile } from './files.ts';
+import { encodeLines, makeFolder, namesIn, readBytes, writeTempFile } from './files.ts';
 
 export interface Archive {
   name: string;
@@ -19,6 +19,7 @@ export interface Archive {
 }
 
 const NAME = /^calls-(\d+)-(\d+)-since-(\d{4}-\d\d-\d\d)\.jsonl\.gz$/;
+const MEMBER_LENGTH = 200_000;
 const NOT_A_ROW = 'a line of it is no call';
 
 // A row is flat and quotes inside its strings are escaped, so these find a field without parsing the line.
@@ -109,7 +110,7 @@ export class Archives {
   private save(name: string, lines: readonly string[]): void {
     const draft = join(this.folder, 'archive.new');
     makeFolder(this.folder);
-    writeTempFile(draft, withIndex(gzipSync(`${lines.join('\n')}\n`, { level: 1 }), indexOf(lines)));
+    writeTempFile(draft, withIndex(pack(lines), indexOf(lines)));
     moveFile(draft, join(this.folder, name));
     syncFolder(this.folder);
   }
@@ -141,6 +142,17 @@ export class Archives {
       return undefined;
     }
   }
+}
+
+/** A gzip file may be a series of members (RFC 1952), so the rows need never be one text. */
+function pack(lines: readonly string[]): Buffer {
+  const members: Buffer[] = [];
+  for (let start = 0, end = 0; start < lines.length; start = end) {
+    for (let length = 0; end < lines.length && length < MEMBER_LENGTH; end++)
+      length += lines[end]?.length ?? 0;
+    members.push(gzipSync(encodeLines(lines.slice(start, end)), { level: 1 }));
+  }
+  return Buffer.concat(members);
 }
 
 function nameOf(lines: readonly string[]): string {

@@ -19,6 +19,8 @@ interface Deps {
 
 interface QueuedRow {
   row: NewCallRow;
+  /** Set on the outcome of a write, which takes the place of its intent. */
+  id?: number;
   resolve: (row: CallRow) => void;
   reject: (error: unknown) => void;
 }
@@ -52,23 +54,16 @@ export class EmbeddedCallLog implements CallLog {
     return this.recent.firstId === Infinity && this.deps.archives.list().length === 0;
   }
 
-  /** Calls that end in one turn of the event loop share a write. */
   append(row: NewCallRow): Promise<CallRow> {
-    return new Promise((resolve, reject) => {
-      if (this.waiting.push({ row, resolve, reject }) === 1) setImmediate(() => this.writeWaiting());
-    });
+    return this.enqueue(row);
   }
 
-  async begin(row: NewCallRow): Promise<CallRow> {
-    this.writeWaiting();
-    const intent: CallRow = { ...row, id: this.lastId + 1, outcome: 'running' };
-    this.write([intent], 'now');
-    return intent;
+  begin(row: NewCallRow): Promise<CallRow> {
+    return this.enqueue(row.outcome === 'running' ? row : { ...row, outcome: 'running' });
   }
 
   async finish(row: CallRow): Promise<void> {
-    this.unwrittenOutcomes.set(row.id, row);
-    this.writeOutcomes();
+    await this.enqueue(row, row.id);
   }
 
   async list(query: CallQuery): Promise<CallRow[]> {
@@ -101,21 +96,21 @@ export class EmbeddedCallLog implements CallLog {
   writeWaiting(): void {
     const batch = this.waiting.splice(0);
     if (batch.length === 0) return;
+    let { lastId } = this;
     // A key added after a spread gives each object a hidden class of its own on Node 20, which slows all that reads it.
-    const rows = batch.map(({ row }, at) => Object.assign({}, row, { id: this.lastId + 1 + at }));
+    const rows = batch.map(({ row, id }) => Object.assign({}, row, { id: id ?? ++lastId }));
     try {
-      this.write(rows, 'soon');
+      this.write(rows);
       rows.forEach((row, at) => batch[at]?.resolve(row));
     } catch (error) {
+      for (const [at, row] of rows.entries())
+        if (batch[at]?.id !== undefined) this.unwrittenOutcomes.set(row.id, row);
       for (const { reject } of batch) reject(error);
     }
   }
 
   writeOutcomes(): void {
-    for (const row of this.unwrittenOutcomes.values()) {
-      this.write([row], 'soon');
-      this.unwrittenOutcomes.delete(row.id);
-    }
+    for (const row of this.unwrittenOutcomes.values()) this.write([row]);
   }
 
   removeExpired(): void {
@@ -141,7 +136,15 @@ export class EmbeddedCallLog implements CallLog {
     this.lastId = Math.max(this.lastId, all[0]?.lastId ?? 0);
   }
 
-  private write(rows: readonly CallRow[], durability: 'now' | 'soon'): void {
+  /** The rows of one turn of the event loop share a write, and the intents among them share a sync. */
+  private enqueue(row: NewCallRow, id?: number): Promise<CallRow> {
+    return new Promise((resolve, reject) => {
+      if (this.waiting.push({ row, id, resolve, reject }) === 1) setImmediate(() => this.writeWaiting());
+    });
+  }
+
+  private write(rows: readonly CallRow[]): void {
+    const durability = rows.some(({ outcome }) => outcome === 'running') ? 'now' : 'soon';
     const written = rows.map((row) => ({ row, line: JSON.stringify(row) }));
     this.deps.disk.append(
       'calls',
@@ -151,6 +154,7 @@ export class EmbeddedCallLog implements CallLog {
     for (const { row, line } of written) {
       this.lastId = Math.max(this.lastId, row.id);
       this.recent.put(row, line);
+      this.unwrittenOutcomes.delete(row.id);
     }
     this.deps.onChange();
   }

@@ -9,15 +9,18 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
+import { mock } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { Journal } from '../../../src/store/embedded/journal.ts';
+import { openEmbeddedStore } from '../../../src/store/embedded/store.ts';
 import { MAX_RECENT_CALL_BYTES } from '../../../src/store/limits.ts';
 import { exportAll, importAll } from '../../../src/store/transfer.ts';
+import { defer } from '../../support/cleanup.ts';
 import { forgeError } from '../../support/failures.ts';
 import { storeContract } from './contract.ts';
 import { flipBit, storeFolder } from './folder.ts';
 import { assertHoldsSample, EMBEDDED_FIXTURE, EXPORT_FIXTURE, exportedSample } from './formats.ts';
-import { audit, call, collect, daysAgo, key, keyNames, notes } from './samples.ts';
+import { audit, call, collect, daysAgo, key, keyNames, notes, silent } from './samples.ts';
 
 const FIXTURE = fileURLToPath(EMBEDDED_FIXTURE);
 
@@ -227,6 +230,39 @@ describe('the embedded store', () => {
     assert.deepEqual(store.warnings(), []);
     await store.keys.put('b', key('b'));
     assert.deepEqual(await keyNames(await folder.afterCrash().open()), ['b']);
+  });
+
+  it('syncs the intents of one moment together, before any is acknowledged', async () => {
+    const store = await openEmbeddedStore(storeFolder().path(), silent);
+    defer(() => store.close());
+    const { calls } = store;
+    const append = mock.method(Journal.prototype, 'append');
+    defer(() => append.mock.restore());
+    const writes = () => append.mock.calls.map(({ arguments: [lines, when] }) => `${lines.length} ${when}`);
+    const begin = () => calls.begin(call()).then((row) => (assert.deepEqual(writes(), ['3 now']), row));
+    const [, ...intents] = await Promise.all([calls.append(call()), begin(), begin()]);
+    await Promise.all(intents.map((row) => calls.finish({ ...row, outcome: 'ok' })));
+    assert.deepEqual(writes(), ['3 now', '2 soon']);
+  });
+
+  it('keeps the outcome of a write that shared a failed append, and drops the rest', async () => {
+    const folder = storeFolder();
+    const store = await openEmbeddedStore(folder.path(), silent);
+    const intent = await store.calls.begin(call());
+    const append = mock.method(Journal.prototype, 'append', () => assert.fail('The disk is full.'));
+    const rows = [store.calls.finish({ ...intent, outcome: 'ok' }), store.calls.begin(call())];
+    const settled = await Promise.allSettled(rows);
+    append.mock.restore();
+    assert.deepEqual(
+      settled.map(({ status }) => status),
+      ['rejected', 'rejected'],
+    );
+    await store.close();
+    const kept = await (await folder.open()).calls.list({ limit: 5 });
+    assert.deepEqual(
+      kept.map(({ id, outcome }) => [id, outcome]),
+      [[intent.id, 'ok']],
+    );
   });
 
   describe('archives', () => {
