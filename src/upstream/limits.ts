@@ -10,6 +10,9 @@ export const MAX_ARRIVING_BYTES = 256 * MIB;
 export const MAX_WAITING_BYTES = 128 * MIB;
 /** Up to this size a reply never waits for a larger one, and is never dropped to make room. */
 export const SMALL_REPLY_BYTES = MIB / 2;
+/** Replies past the first size take turns, and together read the second in one turn of the event loop. */
+export const PACED_REPLY_BYTES = 64 * 1024;
+export const LARGE_BYTES_PER_TURN = 192 * 1024;
 /** Chunks and interim replies. Each costs time, however small it is. */
 export const MAX_REPLY_PIECES = 100_000;
 /** Every so many bytes allow one more piece, since an API may stream a long list row by row. */

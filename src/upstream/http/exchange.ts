@@ -5,9 +5,10 @@ import pLimit from 'p-limit';
 import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
 import { decodeText } from '../../workspace/text.ts';
-import { MAX_CONTENT_ENCODINGS, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
+import { MAX_CONTENT_ENCODINGS, PACED_REPLY_BYTES, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
 import type { PreparedRequest } from '../request/prepared.ts';
 import { Intake, tooLarge } from './intake.ts';
+import { pace } from './pace.ts';
 import { isStreamType, mayBeStream, wholeEventsOf } from './streams.ts';
 
 export interface HttpResponse {
@@ -74,7 +75,7 @@ function dispatch(
     if (deadline.reason) throw deadline.reason;
     let status = 0;
     let replyHeaders: HttpResponse['headers'] = {};
-    let received = 0;
+    let [received, announced] = [0, 0];
     const openType = (): string =>
       cutsStreams && status >= 200 && status < 300 && replyHeaders['content-length'] === undefined
         ? String(replyHeaders['content-type'])
@@ -101,12 +102,15 @@ function dispatch(
           if (code < 200) return intake.add(Buffer.of());
           progress.status = status = code;
           replyHeaders = sent;
-          const announced = method === 'HEAD' || code === 304 ? 0 : Number(sent['content-length']);
+          announced = method === 'HEAD' || code === 304 ? 0 : Number(sent['content-length']);
           if (announced > maxBytes) controller.abort(tooLarge(maxBytes));
         },
-        onResponseData(_controller, chunk) {
+        onResponseData(controller, chunk) {
           if ((received += chunk.length) <= maxBytes || !isStreamType(openType())) intake.add(chunk);
           else cut(sizeText(maxBytes), Buffer.from(intake.read().subarray(0, SMALL_REPLY_BYTES)));
+          // Paused at its last byte, a whole reply would fail if the server then closed the connection.
+          if (received > PACED_REPLY_BYTES && received !== announced && !controller.aborted)
+            pace(controller, chunk.length);
         },
         onResponseEnd() {
           deadline.abort = undefined;
