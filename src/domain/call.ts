@@ -172,8 +172,8 @@ export interface Execution {
   /** Set on a request that failed before any of it was sent. */
   readonly isUnsent?: boolean;
   /**
-   * The result as verifiers see it: shaped and redacted, but not cut. It is JSON with exact numbers,
-   * and text that does not parse stands for itself.
+   * The result as verifiers see it: shaped and redacted, but not cut. It is valid JSON with exact numbers,
+   * in which a reply of other text is one string.
    */
   readonly json?: () => string;
   /** The later parts of `content` that still hold for a result which is made anew from `json`, such as a warning. */

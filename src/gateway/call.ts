@@ -1,4 +1,4 @@
-import type { CallMeta, Content, Execution, NewCallRow, ResultView } from '../domain/call.ts';
+import type { CallMeta, Execution, NewCallRow, ResultView } from '../domain/call.ts';
 import type { Config } from '../domain/config.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { JsonPath } from '../domain/parse-input.ts';
@@ -7,6 +7,7 @@ import type { Assessment } from '../domain/risk.ts';
 import type { ScriptState } from '../domain/script.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { shorten } from '../domain/text.ts';
+import { compactJson } from '../json/text.ts';
 import { masked } from './checks/checks.ts';
 import { MAX_LOGGED_LENGTH } from './limits.ts';
 import type { RiskVerdict } from './risk.ts';
@@ -102,8 +103,7 @@ export function finishedRow<Row extends NewCallRow>(intent: Row, call: Call, exe
   return {
     ...intent,
     // Earlier values are kept for less time than the log is.
-    output_json:
-      call.config.log.bodies && intent.run_part !== 'preview' ? outputJson(execution.content) : null,
+    output_json: call.config.log.bodies && intent.run_part !== 'preview' ? outputJson(execution) : null,
     status_code: execution.statusCode ?? null,
     latency_ms: elapsedMs(call),
     error: execution.error ?? null,
@@ -132,7 +132,7 @@ function inputJson(args: JsonObject, secrets: Secrets): string {
 }
 
 /** A JSON reply as it is; any other text as a JSON string; of bytes, only their type. */
-function outputJson([first]: readonly Content[]): string | null {
+function outputJson({ content: [first], json, isCut }: Execution): string | null {
   if (!first) return null;
   if (first.type !== 'text') {
     return JSON.stringify({
@@ -141,17 +141,8 @@ function outputJson([first]: readonly Content[]): string | null {
     });
   }
   const { text } = first;
-  return text.length <= MAX_LOGGED_LENGTH && isJson(text)
+  const mayStay = text.length <= MAX_LOGGED_LENGTH && (text[0] === '{' || text[0] === '[');
+  return mayStay && ((!isCut && text === json?.()) || compactJson(text))
     ? text
     : JSON.stringify(shorten(text, MAX_LOGGED_LENGTH));
-}
-
-function isJson(text: string): boolean {
-  if (text[0] !== '{' && text[0] !== '[') return false;
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -1,7 +1,7 @@
 // JSON whose numbers are never rounded. A number that a double would change is an `ExactNumber`, which holds its text.
 // To pass through code that knows only plain JSON (`JSON.parse`, the MCP SDK, the JMESPath parser, a worker's channel),
 // it becomes a marked string: its text behind a random prefix that no outside string can have.
-import { compareNumber, isNumber, LosslessNumber as ExactNumber, stringify } from 'lossless-json';
+import { compareNumber, isNumber, LosslessNumber as ExactNumber } from 'lossless-json';
 import { scanJson } from './text.ts';
 
 export { ExactNumber };
@@ -33,7 +33,20 @@ export function mapExact(value: unknown, replace: (literal: string) => unknown):
 }
 
 export function writeJson(value: unknown): string {
-  return stringify(value) ?? 'null';
+  if (!holdsExact(value)) return JSON.stringify(value) ?? 'null';
+  // Not the usual mark, since a string that has it already must stay a string.
+  const mark = `=${exactMark()}`;
+  const marked = JSON.stringify(value, (_key, inner: unknown) =>
+    inner instanceof ExactNumber ? mark + inner.value : inner,
+  );
+  return withoutMarks(marked, mark);
+}
+
+function holdsExact(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return (
+    value instanceof ExactNumber || (Array.isArray(value) ? value : Object.values(value)).some(holdsExact)
+  );
 }
 
 export class JsonLimitError extends Error {
@@ -122,7 +135,11 @@ export function markLiterals(
 
 /** The text with each marked string as a number again. */
 export function unmarkLiterals(text: string): string {
-  return ownMark === undefined ? text : text.replace(new RegExp(`"${ownMark}([\\d.eE+-]+)"`, 'g'), '$1');
+  return ownMark === undefined ? text : withoutMarks(text, ownMark);
+}
+
+function withoutMarks(text: string, mark: string): string {
+  return text.replace(new RegExp(`"${mark}([\\d.eE+-]+)"`, 'g'), '$1');
 }
 
 /** A copy with each `ExactNumber` as a marked string. A worker uses the `mark` of the process that it answers. */

@@ -1,5 +1,6 @@
 import { count, grouped, oneLine } from '../domain/text.ts';
-import { isRecord, writeJson } from '../json/exact.ts';
+import { isRecord, parseJson, writeJson } from '../json/exact.ts';
+import { blankListTails } from '../json/text.ts';
 import { jsonSize } from './json.ts';
 
 export interface Cut {
@@ -50,6 +51,17 @@ export function cutJson(value: unknown, maxBytes: number, size = jsonSize(value,
     text,
     note: `The result was cut from ${count(size, 'byte')}: ${named.join('; ')}. ${ASK_FOR_LESS}${skips}`,
   };
+}
+
+/** The same for compact JSON, of which it parses little more than can be shown. */
+export function cutJsonText(json: string, maxBytes: number): Cut {
+  const size = Buffer.byteLength(json);
+  if (size <= maxBytes) return { text: json };
+  const heads = blankListTails(json, maxBytes, SHORT_LIST);
+  const value = parseJson(heads);
+  // A repeated key is lost in parsing, which could make room for a blank.
+  const isSound = heads === json || jsonSize(value, Infinity) === Buffer.byteLength(heads);
+  return cutJson(isSound ? value : parseJson(json), maxBytes, size);
 }
 
 interface Loss {

@@ -2,6 +2,7 @@
 import { ForgeError } from '../domain/errors.ts';
 import { count } from '../domain/text.ts';
 import { isRecord, JsonLimitError, parseJson } from '../json/exact.ts';
+import { compactJson, scanJson } from '../json/text.ts';
 import { charge } from '../worker/inline.ts';
 import { MAX_REPLY_DEPTH, MAX_REPLY_VALUES } from './limits.ts';
 
@@ -17,6 +18,15 @@ export function readJson(text: string): unknown {
       fix: 'Ask for less at a time.',
     });
   }
+}
+
+/** The same without parsing: it gives the JSON as compact text. */
+export function readCompactJson(text: string): string | undefined {
+  const json = compactJson(text, MAX_REPLY_DEPTH);
+  const isTooMuch = json && json.length > MAX_REPLY_VALUES && scanJson(json).values > MAX_REPLY_VALUES;
+  // Only to throw, if a limit is the cause.
+  if (json === undefined || isTooMuch) readJson(text);
+  return json;
 }
 
 /** Whether the text is a JSON list or object. */

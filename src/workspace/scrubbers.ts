@@ -7,6 +7,9 @@ const FEW = 32;
 /** A rolling hash of 30 bits, shifted by five for each character, depends on the last six alone. */
 const CLUE_LENGTH = 6;
 const roll = (hash: number, code: number): number => ((hash << 5) ^ code) & 0x3fff_ffff;
+/** The lengths of a clean text that is worth remembering. */
+const SHORTEST_KEPT = 200;
+const LONGEST_KEPT = 100_000;
 /** Stands for a clue that is too short to look for. */
 const ALWAYS = -1;
 /**
@@ -20,6 +23,8 @@ export class Scrubbers {
   private readonly all = new Map<string, Scrubber>();
   private readonly byClue = new Map<number, Set<string>>();
   private sorted?: string[];
+  /** A result is masked when it is shaped and again as it leaves, mostly with no other text between. */
+  private lastClean = '';
 
   add(secret: string): void {
     if (this.all.has(secret)) return;
@@ -27,6 +32,7 @@ export class Scrubbers {
     for (const hash of hashesOf(secret))
       this.byClue.set(hash, (this.byClue.get(hash) ?? new Set()).add(secret));
     this.sorted = undefined;
+    this.lastClean = '';
   }
 
   delete(secret: string): void {
@@ -43,7 +49,10 @@ export class Scrubbers {
   }
 
   scrub(text: string): string {
-    return this.mask(text, this.candidatesFor(text)).replace(FORGE_KEY, MASK);
+    if (text === this.lastClean) return text;
+    const masked = this.mask(text, this.candidatesFor(text)).replace(FORGE_KEY, MASK);
+    if (masked === text && text.length >= SHORTEST_KEPT && text.length <= LONGEST_KEPT) this.lastClean = text;
+    return masked;
   }
 
   /** Masks only the secrets that `hides` picks, and only the text shaped like a key that `isKey` knows. */

@@ -1,7 +1,8 @@
 import { MASK } from '../../domain/call.ts';
 import { ForgeError } from '../../domain/errors.ts';
-import { redactFields } from '../../domain/redact.ts';
+import { keyTestOf, redactFields } from '../../domain/redact.ts';
 import { writeJson } from '../../json/exact.ts';
+import { maskJson } from '../../json/text.ts';
 import { charge } from '../../worker/inline.ts';
 import { valueOrText } from '../json.ts';
 
@@ -92,6 +93,16 @@ class Redactor {
   /** Parsed JSON, with whatever its strings hold. */
   value(value: unknown, wrappings = 0): unknown {
     return redactFields(value, this.fields, (text) => this.string(text, wrappings));
+  }
+
+  /** The same for compact JSON, which need not be parsed for it. */
+  json(json: string): string {
+    if (this.fields.length === 0) return json;
+    const isNamed = keyTestOf(this.fields);
+    return maskJson(json, {
+      field: (key) => (isNamed(key) ? MASK : undefined),
+      string: (text) => this.string(text),
+    });
   }
 
   /** One string of a reply, or one argument. */

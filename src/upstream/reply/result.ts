@@ -32,7 +32,7 @@ export interface Answer {
 
 interface ShownBody extends Pick<Shaped, 'facts' | 'caution' | 'isCut'> {
   readonly content: Content[];
-  readonly json?: string;
+  readonly json?: () => string;
   readonly error?: string;
 }
 
@@ -57,22 +57,22 @@ export async function answerOf(
     };
   });
 
-  const { content, json = 'null', caution, isCut, facts } = body;
+  const { content, json = () => 'null', caution, isCut, facts } = body;
   for (const note of [usefulHeaders(answer, api, mask, options), outcome.note]) {
     if (note) content.push(textContent(shaper.scrub(note)));
   }
   const error = outcome.error ?? body.error;
   const notes = [caution, outcome.note && shaper.scrub(outcome.note)].filter((note) => note !== undefined);
-  const result = {
+  const execution: Execution = {
+    outcome: error === undefined ? 'ok' : 'upstream_error',
     content,
     statusCode: status,
-    json: () => json,
+    json,
     notes,
     isCut: isCut ?? (answer.reply.cutBy === undefined ? undefined : true),
   };
   return {
-    execution:
-      error === undefined ? { ...result, outcome: 'ok' } : { ...result, outcome: 'upstream_error', error },
+    execution: error === undefined ? execution : { ...execution, error },
     facts: outcome.error === undefined && !answer.reply.cutBy ? facts : undefined,
     request: answer.request,
     header: (name) => headerOf(answer.reply, name),
@@ -106,7 +106,7 @@ async function showBody(reply: HttpResponse, options: ResultOptions): Promise<Sh
     const facts = questions && status < 300 ? factsOf('null', () => 'null', shaping) : undefined;
     return { content: [textContent(statusLine(status))], facts };
   }
-  const { text, note, errors, json, facts, caution, isCut } = shaped;
+  const { text, note, errors, facts, caution, isCut } = shaped;
   const content = [lead + text, note, errors].filter((part) => part !== undefined).map(textContent);
-  return { content, json, facts, caution, isCut, error: errors && REPORTS_ERRORS };
+  return { content, json: () => shaped.json, facts, caution, isCut, error: errors && REPORTS_ERRORS };
 }

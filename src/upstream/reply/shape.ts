@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { BYTES_TYPE, charsetOf, essenceOf, isJsonType } from '../../domain/media-type.ts';
 import { redactFields } from '../../domain/redact.ts';
-import { ExactNumber, mapLeaves, writeJson } from '../../json/exact.ts';
-import { compactJson, isCompact } from '../../json/text.ts';
+import { ExactNumber, mapLeaves, parseJson, writeJson } from '../../json/exact.ts';
+import { compactJson } from '../../json/text.ts';
 import { decodeText } from '../../workspace/text.ts';
-import { cutJson, cutText, type Cut } from '../cut.ts';
+import { cutJson, cutJsonText, cutText, type Cut } from '../cut.ts';
 import { evaluate } from '../jmespath.ts';
-import { isJsonText, readJson } from '../json.ts';
+import { isJsonText, readCompactJson, readJson } from '../json.ts';
 import { jobFactsOf, pageFactsOf, type Facts, type Questions } from './facts.ts';
 import { redactorOf } from './redactor.ts';
 import { errorsBehind, errorsBeside, holdsRecord, notSelectable, trimError } from './select.ts';
@@ -24,7 +24,7 @@ export interface Shaping {
 }
 
 export interface Shaped extends Cut {
-  /** The result before it was cut, as JSON. Text that only claims to be JSON stands for itself. */
+  /** The result before it was cut, as JSON. Other text is a JSON string. */
   readonly json: string;
   /** What to tell the agent when `select` found nothing in a reply that reports errors. */
   readonly errors?: string;
@@ -125,29 +125,32 @@ const SCRIPT_GUARD = /^\)\]\}',?/;
 /** Scrubs, redacts, selects and cuts, in that order: no later step can then split a secret or rename a field first. */
 function shapeText(text: string, isJson: boolean, shaping: Shaping, scrub: Scrub): Shaped {
   const { redact = [], select, isError, maxBytes } = shaping;
-  const needsValue = redact.length > 0 || select !== undefined;
-  if (!needsValue && Buffer.byteLength(text) <= maxBytes && isCompact(text) && scrub(text) === text) {
-    return { text, json: isJson ? text : JSON.stringify(text) };
-  }
-
   const redactor = redactorOf(redact);
   const source = select === undefined ? text : text.replace(SCRIPT_GUARD, '');
   // A text file that happens to hold JSON keeps its layout, unless something must look inside it.
   const mayBeJson =
     isJson ||
     select !== undefined ||
-    (/^\s*[[{]/.test(text) && (needsValue || Buffer.byteLength(text) > maxBytes));
-  let value = mayBeJson ? readJson(source) : undefined;
-  if (value === undefined) {
+    (/^\s*[[{]/.test(text) && (redact.length > 0 || Buffer.byteLength(text) > maxBytes));
+  const compact = mayBeJson ? readCompactJson(source) : undefined;
+  if (compact === undefined) {
     if (select !== undefined && text.trim() && (!isError || holdsRecord(text, select))) throw notSelectable();
     const clean = scrub(redactor.text(text));
-    const cut = cutText(clean, maxBytes);
-    return { ...cut, json: JSON.stringify(clean), ...(cut.note && { isCut: true }) };
+    return shapedOf(JSON.stringify(clean), cutText(clean, maxBytes));
   }
-  let json = compactJson(source);
-  const holdsSecret = scrub(json) !== json;
-  if (holdsSecret) value = mapLeaves(value, (leaf) => scrubLeaf(leaf, scrub), scrub);
-  const whole = (value = redactor.value(value));
+  const holdsSecret = scrub(compact) !== compact;
+  if (holdsSecret || select !== undefined)
+    return shapeValue(parseJson(compact), shaping, holdsSecret ? scrub : undefined);
+  const json = redactor.json(compact);
+  return shapedOf(json, cutJsonText(json, maxBytes));
+}
+
+/** For what cannot be done on the text of JSON: to select, and to mask a secret without breaking the syntax. */
+export function shapeValue(parsed: unknown, shaping: Shaping, scrub?: Scrub): Shaped {
+  const { redact = [], select, isError, maxBytes } = shaping;
+  const clean = scrub ? mapLeaves(parsed, (leaf) => scrubLeaf(leaf, scrub), scrub) : parsed;
+  const whole = redactorOf(redact).value(clean);
+  let value = whole;
   let errors, caution;
   if (select !== undefined && isError) value = trimError(whole, select);
   else if (select !== undefined) {
@@ -155,16 +158,18 @@ function shapeText(text: string, isJson: boolean, shaping: Shaping, scrub: Scrub
     errors = errorsBehind(value, whole);
     caution = errors === undefined ? errorsBeside(select, whole) : undefined;
   }
-  if (holdsSecret || needsValue) json = writeJson(value);
+  const json = writeJson(value);
   const size = Buffer.byteLength(json);
   const cut: Cut = size <= maxBytes ? { text: json } : cutJson(value, maxBytes, size);
   return {
-    json,
+    ...shapedOf(json, cut),
     errors,
-    ...cut,
-    ...(cut.note && { isCut: true }),
     ...(caution && { caution, note: `${caution} ${cut.note ?? ''}`.trimEnd() }),
   };
+}
+
+function shapedOf(json: string, { text, note }: Cut): Shaped {
+  return note === undefined ? { json, text } : { json, text, note, isCut: true };
 }
 
 /** A secret made of digits may come back as a number. */

@@ -17,8 +17,13 @@ interface Job {
 
 /** What a worker does to replies. */
 export const TASKS = {
-  body: (job: Job & { body: Buffer; mediaType: string; shaping: Shaping }): Shaped | Scrubbed =>
-    shapeBody(job.body, job.mediaType, job.shaping, scrubOf(job)),
+  /** `json` is left out where it is the body itself, which the server still has. */
+  body(
+    job: Job & { body: Buffer; mediaType: string; shaping: Shaping },
+  ): Scrubbed | (Omit<Shaped, 'json'> & { json?: string }) {
+    const shaped = shapeBody(job.body, job.mediaType, job.shaping, scrubOf(job));
+    return 'json' in shaped && shaped.json === job.body.toString() ? { ...shaped, json: undefined } : shaped;
+  },
   text: (job: Job & { text: string; shaping: Shaping }): Shaped =>
     shapeInLayout(job.text, job.shaping, scrubOf(job)),
   bytes: (job: Job & { bytes: Buffer; shaping: Shaping }): Scrubbed =>

@@ -31,7 +31,18 @@ export class Shaper {
     return this.perform(
       body.length,
       () => shapeBody(body, mediaType, shaping, this.scrub),
-      (secrets) => workers.run('body', { body, mediaType, shaping, secrets }, this.tool),
+      async (secrets) => {
+        const shaped = await workers.run('body', { body, mediaType, shaping, secrets }, this.tool);
+        if ('bytes' in shaped) return shaped;
+        let { json } = shaped;
+        return {
+          ...shaped,
+          // Most calls never read it.
+          get json() {
+            return (json ??= body.toString());
+          },
+        };
+      },
     );
   }
 

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { parse as parseJsonc } from 'jsonc-parser';
-import { parse as parseLossless } from 'lossless-json';
+import { parse as parseLossless, stringify as writeLossless } from 'lossless-json';
 import { ForgeError } from '../../../src/domain/errors.ts';
 import { tryParse, unmarkLiterals, writeJson } from '../../../src/json/exact.ts';
 import { compactJson } from '../../../src/json/text.ts';
@@ -50,7 +50,7 @@ describe('fuzzing what is parsed by hand', () => {
   const holds = (what: string, ...property) => it(what, () => fc.assert(fc.asyncProperty(...property), runs));
 
   holds('JSON keeps each number, as another exact parser reads it', jsonWith(space), async (text) => {
-    const expected = writeJson(parseLossless(text));
+    const expected = writeLossless(parseLossless(text));
     assert.equal(writeJson(readJson(text)), expected);
     assert.equal(compactJson(text), expected);
     const message = `{"result":{"structuredContent":[${expected},9007199254740993]}}`;
