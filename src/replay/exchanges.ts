@@ -1,12 +1,10 @@
 // Requests and replies as a test's file holds them: masked, and free of the address and the settings of one machine.
-import { createHash } from 'node:crypto';
 import { MASK } from '../domain/call.ts';
 import type { ApiConfig } from '../domain/config.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { isJsonObject, isSame } from '../domain/json.ts';
 import { essenceOf, isJsonType, JSON_TYPE } from '../domain/media-type.ts';
 import { DEFAULT_API, httpMethodSchema } from '../domain/operation.ts';
-import { count } from '../domain/text.ts';
 import type { TestReply, TestRequest } from '../domain/tool-test.ts';
 import { exactMark, isRounded, mapExact } from '../json/exact.ts';
 import { jsonOf } from '../registry/test-files.ts';
@@ -18,7 +16,7 @@ import { readJson } from '../upstream/json.ts';
 import { CREDENTIAL_HEADER, isAskedFor } from '../upstream/reply/headers.ts';
 import { shapeBody } from '../upstream/reply/shape.ts';
 import { configuredHeaders, defaultHeaders } from '../upstream/request/headers.ts';
-import type { PreparedRequest } from '../upstream/request/prepared.ts';
+import { sizeAndHashOf, type PreparedRequest } from '../upstream/request/prepared.ts';
 import { baseOf } from '../upstream/request/server.ts';
 import { maskText, maskValue, type Masks } from './masks.ts';
 
@@ -92,8 +90,7 @@ export function testRequestOf(
 }
 
 function textOfPiece(piece: string | Buffer): string {
-  if (typeof piece === 'string') return piece;
-  return `<${count(piece.length, 'byte')}, SHA-256 ${createHash('sha256').update(piece).digest('hex')}>`;
+  return typeof piece === 'string' ? piece : sizeAndHashOf(piece);
 }
 
 function maskHeader(name: string, value: string, masks: Masks): string {

@@ -1,8 +1,10 @@
+import { createHash } from 'node:crypto';
 import { ForgeError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import type { HttpMethod } from '../../domain/operation.ts';
 import { effectOfMethod } from '../../domain/risk.ts';
 import type { RequestTarget } from '../../domain/routing.ts';
+import { count } from '../../domain/text.ts';
 
 /** A request with everything but its credential. The same call always gives the same one. */
 export interface PreparedRequest {
@@ -53,4 +55,9 @@ export function refuse({ argument, name }: Pick<Placed, 'argument' | 'name'>, re
 export interface Body {
   readonly contentType: string;
   readonly pieces: readonly (string | Buffer)[];
+}
+
+/** Stands for a file in a request's body. */
+export function sizeAndHashOf(bytes: Buffer): string {
+  return `<${count(bytes.length, 'byte')}, SHA-256 ${createHash('sha256').update(bytes).digest('hex')}>`;
 }

@@ -1,10 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
 import { MASK } from '../../../domain/call.ts';
 import type { ApiConfig } from '../../../domain/config.ts';
-import { count, revealHidden } from '../../../domain/text.ts';
+import { revealHidden } from '../../../domain/text.ts';
 import { slotsOf, withCredentials, type Credential } from '../../../upstream/credentials.ts';
-import { isWrite, type PreparedRequest } from '../../../upstream/request/prepared.ts';
+import { isWrite, sizeAndHashOf, type PreparedRequest } from '../../../upstream/request/prepared.ts';
 import { baseOf } from '../../../upstream/request/server.ts';
 
 /** The request as an approver reads it. Text is shown whole, and a file also by its size and hash. */
@@ -43,7 +42,7 @@ const SAMPLE_BYTES = 8192;
 
 function describePiece(piece: string | Buffer): string {
   if (typeof piece === 'string') return piece.replaceAll('\r\n', '\n');
-  const digest = `<${count(piece.length, 'byte')}, SHA-256 ${createHash('sha256').update(piece).digest('hex')}>`;
+  const digest = sizeAndHashOf(piece);
   return isMostlyText(piece) ? `${digest}\n${describePiece(piece.toString())}` : digest;
 }
 
