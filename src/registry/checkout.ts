@@ -146,5 +146,5 @@ function lockOf(
 ): Pick<Files, 'lock' | 'lockConflict'> {
   if (content instanceof Map) return { lock: content };
   const fingerprints = new Map(tools.map(({ name, definition }) => [name, definition?.fingerprint]));
-  return { lock: mergeSides(content, (name) => fingerprints.get(name)), lockConflict: content };
+  return { lock: mergeSides(content, fingerprints), lockConflict: content };
 }

@@ -24,7 +24,23 @@ const STATE = /"state"\s*:\s*"/g;
 export function readSides({ line, sides }: Conflict): LockConflict {
   const read = sides.map((side) => entriesIn(plainSpaces(side)));
   const isComplete = sides.every((side, at) => (side.match(STATE)?.length ?? 0) === read[at]?.length);
-  return { line, sides: read, isComplete };
+  return { line, sides: withoutStrays(read), isComplete };
+}
+
+/**
+ * Entries look alike, so git may put one tool's lines under its neighbour's name, beside the neighbour's own entry.
+ * A fingerprint covers the tool's name, so one that stands under two names gives that away.
+ */
+function withoutStrays(sides: readonly NamedEntry[][]): NamedEntry[][] {
+  const namesOf = new Map<string, Set<string>>();
+  for (const [name, { fingerprint }] of sides.flat())
+    namesOf.set(fingerprint, (namesOf.get(fingerprint) ?? new Set<string>()).add(name));
+  const isShared = ([, { fingerprint }]: NamedEntry): boolean =>
+    fingerprint !== '' && (namesOf.get(fingerprint)?.size ?? 0) > 1;
+  return sides.map((side) => {
+    const withOwnEntry = new Set(side.filter((one) => !isShared(one)).map(([name]) => name));
+    return side.filter((one) => !isShared(one) || !withOwnEntry.has(one[0]));
+  });
 }
 
 function entriesIn(text: string): NamedEntry[] {
@@ -51,12 +67,12 @@ function tolerantly(body: string): unknown {
 const STRICTNESS = { promoted: 0, candidate: 1, retired: 2 } as const;
 
 /**
- * Every tool of either side. Where the sides disagree, the stricter state wins; then the entry that describes the
- * tool's file as it is now; then the lower eval score, and evidence over none.
+ * Every tool of either side, unless the other deleted it with its file. Where the sides disagree, the stricter state
+ * wins; then the entry that describes the tool's file as it is now; then the lower eval score, and evidence over none.
  */
 export function mergeSides(
   { sides }: LockConflict,
-  fingerprintOf: (name: string) => string | undefined,
+  fingerprints: ReadonlyMap<string, string | undefined>,
 ): Map<string, LockEntry> {
   const merged = new Map<string, LockEntry>();
   for (const [name, entry] of sides.flat()) {
@@ -64,12 +80,19 @@ export function mergeSides(
     const lead = (rank: (one: LockEntry) => number): number => rank(entry) - rank(other);
     const advantage =
       lead(({ state }) => STRICTNESS[state]) ||
-      lead(({ fingerprint }) => Number(fingerprint === fingerprintOf(name))) ||
+      lead(({ fingerprint }) => Number(fingerprint === fingerprints.get(name))) ||
       lead(({ evidence }) =>
         evidence?.evals ? 1 - evidence.evals.passed / (evidence.evals.total || 1) : -1,
       );
     const [winner, loser] = advantage > 0 ? [entry, other] : [other, entry];
     merged.set(name, winner.fingerprint === loser.fingerprint ? { ...loser, ...winner } : winner);
+  }
+  // With no tool file at all, the folder is more likely unreadable or not checked out.
+  if (fingerprints.size === 0) return merged;
+  const listed = sides.map((side) => new Set(side.map(([name]) => name)));
+  for (const [name, { state }] of merged) {
+    const isDeleted = !fingerprints.has(name) && listed.some((names) => !names.has(name));
+    if (isDeleted && state !== 'retired') merged.delete(name);
   }
   return merged;
 }

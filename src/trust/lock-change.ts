@@ -69,16 +69,18 @@ function resolutionOf(conflict: LockConflict, lock: LockEntries): Repair {
       lock,
     };
   const [ours, theirs] = conflict.sides.map((side) => new Map(side));
-  const disputed = [...lock]
-    .filter(([name]) => canonicalJson([ours?.get(name)]) !== canonicalJson([theirs?.get(name)]))
-    .sort(([a], [b]) => compareText(a, b));
-  const sides = disputed.map(([name]) =>
+  const disputed = [...new Map(conflict.sides.flat()).keys()]
+    .filter((name) => canonicalJson([ours?.get(name)]) !== canonicalJson([theirs?.get(name)]))
+    .sort(compareText);
+  const resultOf = (name: string): string =>
+    lock.has(name) ? labelOf(lock.get(name)) : 'not listed, since its file was deleted';
+  const sides = disputed.map((name) =>
     lineOf(name, `ours ${labelOf(ours?.get(name))}; theirs ${labelOf(theirs?.get(name))}`),
   );
   return {
     summary,
     before: sides.join('') || 'Both sides say the same.\n',
-    after: disputed.map(([name, entry]) => lineOf(name, labelOf(entry))).join(''),
+    after: disputed.map((name) => lineOf(name, resultOf(name))).join(''),
     lock,
   };
 }

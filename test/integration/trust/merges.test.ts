@@ -48,6 +48,23 @@ describe('a lock file in git @long', function () {
     await resolves('-c', 'merge.conflictStyle=zdiff3', 'stash', 'pop');
   });
 
+  it('does not bring back a tool that a picked commit deleted', async function () {
+    const { space, git, commit, promote } = await gitWorkspace(this);
+    await promote('b');
+    await commit();
+    await git('checkout', '-b', 'other');
+    await git('rm', 'forge/tools/get_b.json');
+    space.write(LOCK, space.read(LOCK).replace(/ +"get_b": \{[^}]*\},\n/, ''));
+    await commit();
+    await git('checkout', 'main');
+    await promote('c');
+    await commit();
+    assert.equal(await git('cherry-pick', 'other'), 1);
+    assert.match(await space.run('trust', '--yes'), /get_b: not listed, since its file was deleted/);
+    assert.deepEqual(lockedIn(space), ['get_a promoted', 'get_c promoted', 'get_z promoted']);
+    await space.run('check');
+  });
+
   it('leaves a server serving meanwhile, names the fix, and obeys a retirement on either side', async function () {
     const { space, git, commit } = await diverged(this);
     await git('checkout', 'other');

@@ -18,7 +18,8 @@ const file = (...lines: string[]) =>
 
 /** Resolves a conflict, and nothing else. */
 async function resolved(text: string | Buffer) {
-  const { registry, root, read, changes } = await openRegistry();
+  const { registry, root, read, write, changes } = await openRegistry();
+  for (const name of ['b', 'c']) write(`forge/tools/${name}.json`, toolOf({ name }));
   writeFileSync(join(root, LOCK), text);
   await trust(
     registry,
@@ -76,6 +77,24 @@ describe('a conflict in the lock file', () => {
     assert.deepEqual([tools.get_order.fingerprint, tools.b.evidence.evals.passed], [fingerprint, 4]);
   });
 
+  it('does not give a tool the state of a neighbour whose lines git put under its name', async () => {
+    const tools = await resolved(
+      file(
+        '"b": {',
+        hunk('', '"state": "candidate", "fingerprint": "their b" },\n"c": {'),
+        '"state": "candidate", "fingerprint": "our b" },',
+        entry('c', 'promoted'),
+      ),
+    );
+    assert.deepEqual(tools.c, { state: 'promoted', fingerprint: 'f' });
+  });
+
+  it('drops a tool that one side deleted with its file, but never a retirement', async () => {
+    const ours = `${entry('deleted', 'promoted')},\n${entry('ended', 'retired')}`;
+    const text = file(hunk(ours, b), entry('on_both', 'promoted'));
+    assert.deepEqual(await statesOf(text), ['b promoted', 'ended retired', 'on_both promoted']);
+  });
+
   it('grants no trust by being resolved', async () => {
     const { registry, write, changes, state } = await openRegistry();
     write('forge/tools/b.json', toolOf({ name: 'b' }));
@@ -100,6 +119,7 @@ describe('a conflict in the lock file', () => {
 
   it('is left alone if a newer Forge wrote one side, or if it changed after it was shown', async () => {
     const { registry, write, changes } = await openRegistry();
+    write('forge/tools/c.json', toolOf({ name: 'c' }));
     write(LOCK, plain);
     const shown = await changes();
     write(LOCK, file(hunk(b, entry('c', 'retired'))));
