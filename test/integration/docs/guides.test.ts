@@ -230,7 +230,9 @@ describe('the guides @long', function () {
 
   it('show a pipeline that checks, tests and publishes a fresh clone', async function () {
     type Step = { run?: string; env?: object };
-    const { jobs } = load(blocksOf('docs/ci.md', 'yaml')[0]!) as { jobs: Record<string, { steps: Step[] }> };
+    type Workflow = { concurrency?: string; jobs: Record<string, { steps: Step[] }> };
+    const { concurrency, jobs } = load(blocksOf('docs/ci.md', 'yaml')[0]!) as Workflow;
+    assert.match(concurrency ?? '', /github\.ref/, "a branch's runs wait for each other as a whole");
     const FORGE_DATABASE_URL = await (await startPostgres(this)).createDatabase();
     const space = scratchWorkspace();
     cpSync(join(PROJECT_ROOT, 'examples/shop'), space.root, { recursive: true });
