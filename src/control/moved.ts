@@ -2,7 +2,7 @@ import { IDLE_EXIT_MS } from '../core/limits.ts';
 import { describeEarlierState, type EarlierState, type movedOperations } from '../domain/control/moved.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { changedMeanwhile, findEarlierState, takeOver, type FoundState } from '../trust/earlier-state.ts';
-import { originOf } from '../workspace/moved.ts';
+import { takenOverFrom } from '../workspace/moved.ts';
 import { confirmInEditor, type Handlers } from './handler.ts';
 import { requireOwnMachine } from './server.ts';
 
@@ -27,7 +27,7 @@ export const movedHandlers: Handlers<typeof movedOperations> = {
           fix: 'Give the path that the workspace had. A folder that still exists keeps its state.',
         });
       }
-      return { earlier: found && shownOf(found), movedFrom: originOf(forge.stateDir)?.movedFrom };
+      return { earlier: found && shownOf(found), movedFrom: takenOverFrom(forge.stateDir) };
     },
   },
   'moved.takeOver': {

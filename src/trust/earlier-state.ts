@@ -1,7 +1,7 @@
 import { cpSync, existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '../domain/config.ts';
-import type { EarlierState } from '../domain/control/moved.ts';
+import { describeMove, type EarlierState } from '../domain/control/moved.ts';
 import { ForgeError, type Diagnostic } from '../domain/errors.ts';
 import { canonicalJson, isSame } from '../domain/json.ts';
 import type { Logger } from '../domain/logger.ts';
@@ -58,14 +58,14 @@ export async function findEarlierState(
   if (!existsSync(registry.root)) return undefined;
   const root = realpathSync.native(registry.root);
   if (!isStateOf(stateDir, root)) return undefined;
-  const latestFirst = leftStates(stateDir, root, from)
+  const likeliestFirst = leftStates(stateDir, root, from)
     .map((left) => ({
       left,
       changedAt: statSync(join(left.folder, 'store'), { throwIfNoEntry: false })?.mtimeMs ?? 0,
     }))
     .filter(({ changedAt }) => changedAt > 0)
-    .sort((a, b) => b.changedAt - a.changedAt);
-  for (const { left, changedAt } of latestFirst.slice(0, MAX_SEARCHED)) {
+    .sort((a, b) => Number(b.left.isSameFolder) - Number(a.left.isSameFolder) || b.changedAt - a.changedAt);
+  for (const { left, changedAt } of likeliestFirst.slice(0, MAX_SEARCHED)) {
     // One that cannot be read is offered to nobody, unless it was asked for by its path.
     if (from !== undefined) return readState(left);
     if (readStates.get(left.folder)?.changedAt !== changedAt)
@@ -80,9 +80,8 @@ export async function findEarlierState(
 export async function movedNotices(deps: Deps): Promise<Diagnostic[]> {
   const earlier = await findEarlierState(deps);
   if (!earlier) return [];
-  const message = `This workspace seems to have been moved from ${earlier.root}.`;
   const fix = '"forge-mcp trust" offers what was accepted and logged there.';
-  return [{ severity: 'warning', file: CONFIG_FILE, message, fix }];
+  return [{ severity: 'warning', file: CONFIG_FILE, message: describeMove(earlier), fix }];
 }
 
 /** Two projects on one API can have the same drafts, so the origins and the secrets must agree too. */
@@ -95,7 +94,7 @@ function belongsTo({ config, exposures, fingerprints }: FoundState, { files }: S
   return sharesTool && isSame(exposures, exposuresOf(files.config));
 }
 
-async function readState({ folder, root }: LeftState): Promise<FoundState | undefined> {
+async function readState({ folder, root, isSameFolder }: LeftState): Promise<FoundState | undefined> {
   const records = await peekStore(folder);
   const valuesOf = (wanted: string): string[] =>
     records.filter(({ collection }) => collection === wanted).map(({ value }) => value);
@@ -108,6 +107,7 @@ async function readState({ folder, root }: LeftState): Promise<FoundState | unde
     .filter((versions) => versions.length > 0);
   const shown = {
     root,
+    isSameFolder,
     exposures: exposuresOf(config),
     profile: parseStored(profileChoiceSchema, valuesOf('profile')[0] ?? '')?.name,
     tools: tools.length,

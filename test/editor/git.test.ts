@@ -75,7 +75,7 @@ describe('a workspace in git', () => {
     await until('the earlier server to leave', () => !isAlive(pid), 30_000);
     renameSync(workspace.root, moved.root);
     await window.open(moved);
-    await (await window.notification('seems to have been moved')).click('Take Over Its State…');
+    await (await window.notification('was moved from')).click('Take Over Its State…');
     const dialog = await window.dialog(`Take over the state of ${workspace.root}?`);
     assert.ok((await dialog.text()).includes(`${api.url} gets your NOTES_TOKEN`));
     await window.screenshot('a moved folder');

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { describeEarlierState } from '../../domain/control/moved.ts';
+import { describeEarlierState, describeMove } from '../../domain/control/moved.ts';
 import { oneLine } from '../../domain/text.ts';
 import { CLI_SCRIPT } from '../constants.ts';
 import { warning } from '../output/diagnostics.ts';
@@ -16,20 +16,21 @@ export async function offerEarlierState(
   const from = options.from === undefined ? undefined : resolve(options.from);
   const { earlier } = await session.call('moved.find', { from });
   if (!earlier) return;
+  // Otherwise a clone's files would choose whose sign-ins and secrets it gets.
+  const isKnown = earlier.isSameFolder || from !== undefined;
   const willAsk = !options.yes && canPrompt();
   const show = willAsk || options.json ? tell : print;
   show([
-    `This workspace seems to have been moved from ${oneLine(earlier.root)}. Its earlier state brings:`,
+    `${describeMove(earlier)} The earlier state brings:`,
     ...describeEarlierState(earlier).map((line) => `  ${line}`),
     '',
   ]);
   if (willAsk) {
     await session.release();
     if (!(await confirm('Take over that state?'))) return;
-  } else if (!options.yes) {
-    show([
-      next(`trust${from ? ' --from <path>' : ''} --yes`, 'take it over, and accept what has changed since'),
-    ]);
+  } else if (!options.yes || !isKnown) {
+    const again = `trust${from || !isKnown ? ' --from <path>' : ''} --yes`;
+    show(['That state was left alone.', next(again, 'take it over, and accept what has changed since'), '']);
     return;
   }
   await session.call('moved.takeOver', { from, id: earlier.id });

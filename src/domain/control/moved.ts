@@ -9,6 +9,8 @@ const earlierStateSchema = z.object({
   id: z.string(),
   /** Where the workspace was. */
   root: z.string(),
+  /** False if it only looks alike, as any clone of the repository does. */
+  isSameFolder: z.boolean(),
   exposures: z.array(exposureSchema),
   profile: z.string().optional(),
   tools: z.number(),
@@ -29,8 +31,15 @@ export const movedOperations = {
   'moved.takeOver': { input: source.extend({ id: z.string() }), output: z.object({}) },
 };
 
+export function describeMove({ root, isSameFolder }: EarlierState): string {
+  return isSameFolder
+    ? `This workspace was moved from ${oneLine(root)}.`
+    : `This workspace looks like the one that was at ${oneLine(root)}, but it may be another clone.`;
+}
+
 /** What comes with it, a line for each thing. */
-export function describeEarlierState({ exposures, profile, tools, signIns, keys }: EarlierState): string[] {
+export function describeEarlierState(earlier: EarlierState): string[] {
+  const { exposures, profile, tools, signIns, keys, isSameFolder } = earlier;
   const more = [
     ...(signIns > 0 ? [count(signIns, 'sign-in')] : []),
     ...(keys > 0 ? [count(keys, 'key')] : []),
@@ -41,5 +50,6 @@ export function describeEarlierState({ exposures, profile, tools, signIns, keys 
     ...exposures.map(describeExposure),
     ...(more.length > 0 ? [`Also ${more.join(', ')}.`] : []),
     "The logs, the waiting approvals, the editor's secrets, and the entries in other MCP clients.",
+    ...(isSameFolder ? [] : ['Take it over only if you moved or copied this folder from there yourself.']),
   ];
 }

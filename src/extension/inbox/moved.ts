@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import { describeEarlierState, type EarlierState } from '../../domain/control/moved.ts';
+import { describeEarlierState, describeMove, type EarlierState } from '../../domain/control/moved.ts';
 import type { Folders } from '../folders.ts';
 import { moveSecrets } from '../secrets.ts';
 import type { ServedFolder } from '../served-folder.ts';
@@ -31,13 +31,9 @@ export function registerMovedFolders(context: vscode.ExtensionContext, folders: 
       if (movedFrom !== undefined) await moveSecrets(context, folder, movedFrom);
       if (!earlier || offered === earlier.id) return;
       offered = earlier.id;
-      notify(
-        'warning',
-        `${folder.qualify('Forge')}: This folder seems to have been moved from ${earlier.root}.`,
-        {
-          'Take Over Its State…': () => takeOver(folder, earlier),
-        },
-      );
+      notify('warning', `${folder.qualify('Forge')}: ${describeMove(earlier)}`, {
+        'Take Over Its State…': () => takeOver(folder, earlier),
+      });
     });
   }
 

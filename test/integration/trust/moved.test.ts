@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { takenOverFrom } from '../../../src/workspace/moved.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { openApi, recordingApi } from '../../support/api.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 
@@ -69,7 +71,7 @@ describe('a moved folder @long', () => {
     const { space, at } = await used();
     const copy = at(join(space.home, 'copy'));
     cpSync(space.root, copy.root, { recursive: true });
-    assert.doesNotMatch((await copy.attempt('trust')).stdout, /moved/);
+    assert.doesNotMatch((await copy.attempt('trust')).stdout, /earlier state/);
     assert.match(
       (await copy.attempt('trust', '--from', space.root, '--yes')).stderr,
       /No state was left behind/,
@@ -78,8 +80,44 @@ describe('a moved folder @long', () => {
     space.edit('forge.config.json', ({ api }) => (api.baseUrl = 'https://other.test'));
     const other = at(join(space.home, 'other'));
     renameSync(space.root, other.root);
-    assert.doesNotMatch((await other.attempt('trust')).stdout, /moved/);
-    assert.doesNotMatch(await copy.run('trust', '--fresh', '--yes'), /moved/);
+    assert.doesNotMatch((await other.attempt('trust')).stdout, /earlier state/);
+    assert.doesNotMatch(await copy.run('trust', '--fresh', '--yes'), /earlier state/);
+  });
+
+  it("does not hand a deleted folder's state to another clone, unless a person names it", async () => {
+    const { space, at } = await used();
+    await space.run('keys', 'add', 'mine');
+    const [kept, clone] = [join(space.home, 'kept'), at(join(space.home, 'clone'))];
+    cpSync(space.root, kept, { recursive: true });
+    // In this order, the clone may get the deleted folder's inode.
+    rmSync(space.root, { recursive: true });
+    cpSync(kept, clone.root, { recursive: true });
+    assert.match(await clone.run('trust', '--yes'), /may be another clone[^]*left alone[^]*--from/);
+    assert.doesNotMatch(await clone.run('keys', 'list'), /mine/);
+    await clone.run('trust', '--from', space.root, '--yes');
+    assert.match(await clone.run('keys', 'list'), /mine/);
+  });
+
+  it('gets its own state when two clones were moved at once', async () => {
+    const { space, at, moveTo } = await used();
+    const second = at(join(space.home, 'second'));
+    cpSync(space.root, second.root, { recursive: true });
+    await second.run('trust', '--yes');
+    renameSync(second.root, `${second.root}-moved`);
+    const taken = await moveTo('first').run('trust', '--yes');
+    assert.ok(taken.includes(`Took over the state of ${space.root}.`), taken);
+  });
+
+  it("stops claiming the editor's secrets of its earlier path once another workspace was there", async () => {
+    const { space, moveTo } = await used();
+    const moved = moveTo('renamed');
+    await moved.run('trust', '--yes');
+    const stateDir = stateFolder(moved.root, space.env);
+    assert.equal(takenOverFrom(stateDir), space.root);
+    cpSync(moved.root, space.root, { recursive: true });
+    await space.run('tools');
+    rmSync(space.root, { recursive: true });
+    assert.equal(takenOverFrom(stateDir), undefined);
   });
 
   it('finds a state that noted no path, after a rename or when it is told the path', async () => {
@@ -89,9 +127,9 @@ describe('a moved folder @long', () => {
     forgetPath();
     const run = async (...args: string[]) =>
       (await space.start(args, { cwd: join(space.home, 'renamed'), input: '' }).ended).stdout;
-    assert.doesNotMatch(await run('trust'), /moved/);
+    assert.doesNotMatch(await run('trust'), /earlier state/);
     moveTo('away');
-    assert.match(await run('trust'), /moved from.*project[^]*1 key/);
+    assert.match(await run('trust'), /was at.*project[^]*1 key/);
     await run('trust', '--fresh', '--yes');
     assert.match(await run('trust', '--from', '../project', '--yes'), /Took over/);
     assert.match(await run('keys', 'list'), /old/);
