@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { connectOver } from '../support/mcp.ts';
 import { addWorktree, commitAll } from '../support/repository.ts';
+import { until } from '../support/wait.ts';
 import { CLI } from '../support/workspace.ts';
 import { notesWorkspace } from './harness/notes-workspace.ts';
 import { openWindow, serverOf } from './harness/window.ts';
@@ -64,5 +67,23 @@ describe('a git worktree in the editor', () => {
     await notification.click('Approve');
     assert.equal((await call).outcome, 'ok');
     assert.deepEqual(api.lines(), ['POST /notes']);
+  });
+
+  it('is neither searched for specs nor registered with other clients, beside its main checkout', async function () {
+    const { workspace } = await repository();
+    const nested = addWorktree(workspace.root, 'trees/task');
+    const window = await openWindow(this, [{ ...workspace, root: nested.root }, workspace], {
+      settings: { 'forge.registerWith': ['cursor'] },
+    });
+    const file = join(window.home, '.cursor/mcp.json');
+    await until('the entry', () => existsSync(file) && readFileSync(file, 'utf8').includes('--workspace'));
+
+    await window.palette('Forge: Connect My API');
+    await (await window.quickInput('Which folder?')).pick('folder-2');
+    await (await window.quickInput('has an API already')).pick('Add another API');
+    await (await window.quickInput('Name of the API')).accept('kilns');
+    const specs = await (await window.quickInput('openapi.json')).items();
+    assert.equal(specs.filter((item) => item.includes('openapi.json')).length, 1);
+    assert.doesNotMatch(readFileSync(file, 'utf8'), /trees/);
   });
 });

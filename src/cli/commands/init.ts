@@ -14,6 +14,7 @@ import {
   isInside,
   LOCAL_CONFIG_FILE,
 } from '../../workspace/layout.ts';
+import { localRootOf } from '../../workspace/state.ts';
 import { decodeText, readText } from '../../workspace/text.ts';
 import { defineCommand } from '../command.ts';
 import { MAX_PIPED_SOURCE_BYTES } from '../limits.ts';
@@ -218,6 +219,9 @@ function describe(
       output.auth.map(({ type, secret }) => `${type} (${secret ?? 'a sign-in'})`).join(', ') || 'none',
     ],
   ];
+  const root = path.dirname(configFile);
+  const localRoot = localRootOf(root);
+  const envFile = localRoot === root ? ENV_FILE : path.join(localRoot, ENV_FILE);
   const wrote = `Wrote ${path.relative('.', configFile)} for ${output.title}`;
   return paragraphs(
     output.imported ? describeImport(output.spec, output.imported) : [],
@@ -228,7 +232,9 @@ function describe(
       ...guarded,
       ...describeDiagnostics(output.diagnostics),
       ...output.missingSecrets.map((name) =>
-        warning(`${name} is not set. Put ${name}=… in .env or in the environment before the first call.`),
+        warning(
+          `${name} is not set. Put ${name}=… in ${envFile} or in the environment before the first call.`,
+        ),
       ),
     ],
     [...nextToSignIn(output, api), nextStep(output)],

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { routePrefixOf } from '../../../src/domain/worktree.ts';
 import { openApi, recordingApi } from '../../support/api.ts';
@@ -110,6 +110,17 @@ describe("trust across a repository's worktrees @long", () => {
     const [change] = (await there.control('review', {})).changes;
     await assert.rejects(there.control('restore', { id: change!.id }), /local settings/);
     assert.doesNotMatch(readFileSync(task.path('forge.config.json'), 'utf8'), /77/);
+  });
+
+  it("sends a person to the main checkout's .env, after `init` and in a listing", async () => {
+    const { main, task, inTask } = await repository();
+    main.remove('.env');
+    task.write('.env', 'NOTES_TOKEN=token-in-the-wrong-place\n');
+    const file = join(realpathSync(main.root), '.env');
+    for (const args of [['init', task.path('openapi.json')], ['tools']]) {
+      const { stdout, stderr } = await main.attempt(...inTask(...args));
+      assert.ok((stdout + stderr).includes(file), stdout + stderr);
+    }
   });
 
   it('listens on the accepted port, and not on the one that its config names', async () => {
