@@ -196,7 +196,7 @@ export const RULES = {
     folders: ['workspace', 'worker', 'domain', 'auth', 'json'],
     packages: ['node:*', 'zod', '@jmespath-community/jmespath', 'mime', 'p-limit', 'tough-cookie', 'undici'],
   },
-  store: { folders: ['workspace', 'domain'], packages: ['node:*', 'zod', 'pg', 'sql.js'] },
+  store: { folders: ['workspace', 'domain', 'json'], packages: ['node:*', 'zod', 'pg', 'sql.js'] },
   llm: {
     folders: ['workspace', 'domain', 'json'],
     packages: ['node:*', 'zod', 'eventsource-parser', 'undici'],

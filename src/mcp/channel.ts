@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import { firstWordOf, LONGEST_CHANNEL_MESSAGE, MORE_FOLLOWS } from '../domain/channel.ts';
 import { splitLines } from '../domain/lines.ts';
+import { stringify } from '../json/stringify.ts';
 import { errorResponse, type HttpRefusal } from './jsonrpc.ts';
 import { MAX_UNREAD_BYTES } from './limits.ts';
 import { OpenReplies, ReplyWriter } from './reply.ts';
@@ -75,7 +76,7 @@ class ChannelReply extends ReplyWriter {
   }
 
   answer(answer: object): void {
-    this.write(200, JSON.stringify(answer));
+    this.write(200, stringify(answer));
   }
 
   abandon(): void {

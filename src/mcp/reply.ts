@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from '../json/stringify.ts';
 import { ErrorCode, errorResponse, HttpRefusal } from './jsonrpc.ts';
 import { MAX_UNREAD_BYTES, type Limits } from './limits.ts';
 import { acceptsStream, headerOf } from './request.ts';
@@ -11,7 +12,7 @@ const STREAM_HEADERS = {
   'x-accel-buffering': 'no',
 };
 
-const eventOf = (message: object): string => `event: message\ndata: ${JSON.stringify(message)}\n\n`;
+const eventOf = (message: object): string => `event: message\ndata: ${stringify(message)}\n\n`;
 
 /** The answer to one request, over HTTP or on a bridge's channel. */
 export abstract class ReplyWriter {
@@ -126,7 +127,7 @@ export class HttpReply extends ReplyWriter {
 
   private json(status: number, value: object): void {
     if (!this.isOpen) return;
-    const body = JSON.stringify(value);
+    const body = stringify(value);
     this.response.writeHead(status, {
       'content-type': 'application/json',
       'content-length': Buffer.byteLength(body),

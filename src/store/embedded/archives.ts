@@ -26,13 +26,15 @@ const NOT_A_ROW = 'a line of it is no call';
 export const idOf = (line: string): number => Number(/"id":(\d+)/.exec(line)?.[1]);
 const dayOf = (line: string): string => /"called_at":"(\d{4}-\d\d-\d\d)/.exec(line)?.[1] ?? '9999-12-31';
 
-const TEXT_FIELDS: Record<Filter[0], RegExp> = {
-  tool_name: /"tool_name":("(?:[^"\\]|\\.)*")/s,
-  approval_id: /"approval_id":("(?:[^"\\]|\\.)*")/s,
-  run_id: /"run_id":("(?:[^"\\]|\\.)*")/s,
-};
-/** As JSON. */
-const textOf = (line: string, column: Filter[0]): string | undefined => TEXT_FIELDS[column].exec(line)?.[1];
+const TEXT_FIELD = /"\w+":("(?:[^"\\]|\\.)*")/sy;
+
+/** As JSON. It is sought from the end, since the ids come after a row's long texts. */
+function textOf(line: string, column: Filter[0]): string | undefined {
+  const key = `"${column}":`;
+  const at = column === 'tool_name' ? line.indexOf(key) : line.lastIndexOf(key);
+  TEXT_FIELD.lastIndex = at;
+  return at === -1 ? undefined : TEXT_FIELD.exec(line)?.[1];
+}
 
 /** Older call rows: files of gzipped JSON lines, in order of id. Their ranges of ids may overlap. */
 export class Archives {
