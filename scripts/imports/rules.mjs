@@ -89,7 +89,7 @@ export const RULES = {
     packages: ['node:*', 'zod'],
   },
   mcp: {
-    folders: ['builtins', 'core', 'registry', 'gateway', 'store', 'domain', 'json'],
+    folders: ['builtins', 'core', 'registry', 'gateway', 'store', 'worker', 'domain', 'json'],
     packages: ['node:*', 'zod'],
   },
   builtins: {

@@ -1,5 +1,6 @@
 import type { StoredApproval } from '../domain/approval.ts';
 import { CALL_META, type ToolResult } from '../domain/call.ts';
+import type { CancelSignal } from '../domain/cancellation.ts';
 import type { Config } from '../domain/config.ts';
 import { describeScope } from '../domain/grant.ts';
 import type { Secrets } from '../domain/secrets.ts';
@@ -150,7 +151,7 @@ export class ApprovalStep {
     return this.resultOn(approval, Math.max(ms, context.timeoutSeconds * 1000) - elapsed(), [context.signal]);
   }
 
-  private resultOn(approval: StoredApproval, ms: number, signals: AbortSignal[]): Promise<StoredApproval> {
+  private resultOn(approval: StoredApproval, ms: number, signals: CancelSignal[]): Promise<StoredApproval> {
     const { approvals, approvedCalls } = this.deps;
     return approvals.wait(approval, ({ result }) => result !== undefined, {
       ms,

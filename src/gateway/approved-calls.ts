@@ -1,6 +1,7 @@
 import type { StoredApproval } from '../domain/approval.ts';
 import type { CallRow, Execution, ToolResult } from '../domain/call.ts';
 import type { Caller } from '../domain/caller.ts';
+import { abortSignalOf } from '../domain/cancellation.ts';
 import type { Progress } from '../domain/control/operations.ts';
 import { Emitter } from '../domain/emitter.ts';
 import { messageOf } from '../domain/errors.ts';
@@ -137,7 +138,7 @@ export class ApprovedCalls {
     const execute = (guarded: Plan): Promise<ToolResult> => this.deps.executor.execute(call, guarded);
     const [first] = writes;
     if (!first) return execute(plan);
-    call.recorder = this.deps.recorderOf(approval, call.context.signal);
+    call.recorder = this.deps.recorderOf(approval, abortSignalOf(call.context.signal));
     await call.recorder.begin(writes);
     return plan.script ? execute(plan) : call.recorder.around(0, first, plan, execute);
   }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Approval, Step } from '../domain/approval.ts';
 import type { Execution, ToolResult } from '../domain/call.ts';
 import type { Caller } from '../domain/caller.ts';
+import type { CancelSignal } from '../domain/cancellation.ts';
 import type { Progress } from '../domain/control/operations.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { parseInput } from '../domain/parse-input.ts';
@@ -24,7 +25,7 @@ export interface Elicitation {
 export interface CallContext {
   readonly caller: Caller;
   /** Fires when the client cancels the call, and never after it has ended. */
-  readonly signal: AbortSignal;
+  readonly signal: CancelSignal;
   /** How long this client is known to wait for an answer. */
   readonly timeoutSeconds: number;
   /** Tells the client that the call is alive. The first use opens its stream. */

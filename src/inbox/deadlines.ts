@@ -1,3 +1,4 @@
+import type { CancelSignal } from '../domain/cancellation.ts';
 import type { Collection } from '../store/store.ts';
 import { CLOCK_SKEW_MS, KEEP_DEADLINE_MS } from './limits.ts';
 
@@ -42,7 +43,7 @@ function prune(now: number): void {
 export interface WaitOptions {
   readonly ms: number;
   /** Any of these ends the wait early. */
-  readonly signals: readonly AbortSignal[];
+  readonly signals: readonly CancelSignal[];
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

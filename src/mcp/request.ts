@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { count } from '../domain/text.ts';
 import { parseArguments } from '../json/exact.ts';
 import { scanJson } from '../json/text.ts';
+import { endOfTurn } from '../worker/turn.ts';
 import { ErrorCode, HttpRefusal } from './jsonrpc.ts';
 import { MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_BODY_VALUES } from './limits.ts';
 
@@ -41,7 +42,8 @@ export async function readJson(request: IncomingMessage, hold: Hold, timeoutMs: 
   const length = Number(request.headers['content-length']);
   if (length > MAX_BODY_BYTES) throw tooLarge();
   // Most bodies come in one packet with their headers. Once Node has parsed it, they need no timer or listeners.
-  await Promise.resolve();
+  await endOfTurn();
+  if (request.destroyed) throw notArrived();
   const isHere = length > 0 && request.readableLength === length;
   const bytes = isHere ? takeBytes(request, hold) : await readBytes(request, hold, timeoutMs);
   if (!isUtf8(bytes)) throw notJson();
@@ -87,6 +89,12 @@ function tooLarge(): HttpRefusal {
   );
 }
 
+function notArrived(): HttpRefusal {
+  return new HttpRefusal(408, ErrorCode.transport, 'The body did not arrive.', {
+    headers: { connection: 'close' },
+  });
+}
+
 function takeBytes(request: IncomingMessage, hold: Hold): Buffer {
   const bytes = request.read() as Buffer;
   // Without this the request would never end, and its connection would keep it.
@@ -115,12 +123,7 @@ function readBytes(request: IncomingMessage, hold: Hold, timeoutMs: number): Pro
       chunks.length = 0;
       reject(refusal);
     };
-    const incomplete = (): void =>
-      giveUp(
-        new HttpRefusal(408, ErrorCode.transport, 'The body did not arrive.', {
-          headers: { connection: 'close' },
-        }),
-      );
+    const incomplete = (): void => giveUp(notArrived());
     const timer = setTimeout(incomplete, timeoutMs);
     request.on('data', collect);
     request.on('error', incomplete);

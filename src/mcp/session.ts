@@ -1,4 +1,5 @@
 import type { Caller } from '../domain/caller.ts';
+import { Cancellation } from '../domain/cancellation.ts';
 import { callSchema, callTool } from './call.ts';
 import type { Handshake } from './client.ts';
 import { OpenForms } from './forms.ts';
@@ -22,7 +23,7 @@ import type { ReplyWriter } from './reply.ts';
 /** The calls of one session that run in this process, by request id. */
 class RunningCalls {
   // Not a Map, for the reason that `OpenReplies` gives.
-  private running: { id: RequestId; controller: AbortController }[] = [];
+  private running: { id: RequestId; signal: Cancellation }[] = [];
   private early: { id: RequestId; at: number }[] = [];
   private lastEnded?: RequestId;
 
@@ -35,12 +36,12 @@ class RunningCalls {
   }
 
   /** The signal has already fired if the cancellation overtook its call. */
-  begin(id: RequestId): AbortSignal {
-    const controller = new AbortController();
-    this.running.push({ id, controller });
+  begin(id: RequestId): Cancellation {
+    const signal = new Cancellation();
+    this.running.push({ id, signal });
     if (this.early.some((one) => one.id === id && Date.now() - one.at < EARLY_CANCELLATION_MS))
-      controller.abort();
-    return controller.signal;
+      signal.abort();
+    return signal;
   }
 
   end(id: RequestId): void {
@@ -50,9 +51,9 @@ class RunningCalls {
 
   /** False when the call is not known here. */
   cancel(id: RequestId): boolean {
-    const controller = this.running.find((call) => call.id === id)?.controller;
-    controller?.abort();
-    if (controller || id === this.lastEnded) return true;
+    const signal = this.running.find((call) => call.id === id)?.signal;
+    signal?.abort();
+    if (signal || id === this.lastEnded) return true;
     this.early = [{ id, at: Date.now() }, ...this.early].slice(0, MAX_EARLY_CANCELLATIONS);
     return false;
   }

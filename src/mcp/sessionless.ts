@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
 import type { Caller } from '../domain/caller.ts';
+import { Cancellation } from '../domain/cancellation.ts';
 import { isJsonObject, type JsonObject } from '../domain/json.ts';
 import { callSchema, callTool } from './call.ts';
 import { SESSIONLESS_REVISION, type ClientTraits } from './client.ts';
@@ -111,8 +112,8 @@ export class Sessionless {
     traits: ClientTraits,
   ): Promise<Result> {
     const call = parseParams(roundSchema, params);
-    const controller = new AbortController();
-    const cancel = (): void => controller.abort();
+    const signal = new Cancellation();
+    const cancel = (): void => signal.abort();
     const responses = isJsonObject(call.inputResponses) ? call.inputResponses : undefined;
     const rounds = new FormRounds(call.requestState, responses, cancel);
     reply.onHangUp(cancel);
@@ -120,7 +121,7 @@ export class Sessionless {
       caller,
       traits,
       reply,
-      signal: controller.signal,
+      signal,
       elicit: (message, schema) => rounds.elicit(message, schema),
     });
     return rounds.inputRequired ?? result;

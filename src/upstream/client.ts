@@ -1,4 +1,5 @@
 import { MASK, textContent, type Execution } from '../domain/call.ts';
+import type { CancelSignal } from '../domain/cancellation.ts';
 import type { ApiConfig } from '../domain/config.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Clock } from '../domain/script.ts';
@@ -32,7 +33,7 @@ export interface UpstreamOptions {
 export interface UpstreamCallOptions extends Identity {
   /** The tool's name. Its costly replies wait only for one another. */
   readonly tool?: string;
-  readonly signal?: AbortSignal;
+  readonly signal?: CancelSignal;
   readonly select?: string;
   readonly resultBytes: number;
   /** The names of the fields to mask. */

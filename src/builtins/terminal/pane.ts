@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { abortSignalOf } from '../../domain/cancellation.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import type { RawOutput } from '../../domain/terminal.ts';
 import type { CallContext, GatewayTool } from '../../gateway/tool.ts';
@@ -65,7 +66,7 @@ export function paneTools(terminals: Terminals, resultBytes: () => number): Gate
           async run(context) {
             const running = pane.backend.run(
               { pane: id, command, timeoutMs: timeoutSeconds * 1000 },
-              context.signal,
+              abortSignalOf(context.signal),
             );
             const { exitCode, output, note } = await withProgress(context, running);
             const result = JSON.stringify({ exitCode, output: await present(output) });

@@ -1,4 +1,5 @@
 import type { Execution } from '../../domain/call.ts';
+import { abortSignalOf } from '../../domain/cancellation.ts';
 import type { Config } from '../../domain/config.ts';
 import { describe, errorDiagnosticOf, ForgeError, messageOf } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
@@ -90,7 +91,7 @@ export function relayPlanner(
     let result;
     try {
       result = await connection.call(routing.tool, args, {
-        signal,
+        signal: abortSignalOf(signal),
         onProgress: (one) => context.progress(one),
       });
     } catch (error) {

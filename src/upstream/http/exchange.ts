@@ -2,8 +2,10 @@ import { promisify } from 'node:util';
 import { brotliDecompress, constants, gunzip, inflate, inflateRaw } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import pLimit from 'p-limit';
+import type { CancelSignal } from '../../domain/cancellation.ts';
 import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
 import { oneLine } from '../../domain/text.ts';
+import { endOfTurn } from '../../worker/turn.ts';
 import { decodeText } from '../../workspace/text.ts';
 import { MAX_CONTENT_ENCODINGS, PACED_REPLY_BYTES, sizeText, SMALL_REPLY_BYTES } from '../limits.ts';
 import type { PreparedRequest } from '../request/prepared.ts';
@@ -52,6 +54,7 @@ export async function exchange(
   const intake = new Intake(maxBytes, (reason) => deadline.end(reason));
   try {
     const reply = await dispatch(dispatcher, request, intake, options);
+    await endOfTurn();
     const encodings = headerOf(reply, 'content-encoding');
     const isPlain = encodings === undefined || reply.body.length === 0;
     if (isPlain && !reply.cutBy) return reply;
@@ -166,7 +169,7 @@ export class Deadline {
   /** Settles when the time is up or the signal fires, whatever `work` is waiting for then. */
   static run<T>(
     milliseconds: number,
-    signal: AbortSignal | undefined,
+    signal: CancelSignal | undefined,
     work: (deadline: Deadline) => Promise<T>,
   ): Promise<T> {
     if (signal?.aborted) return Promise.reject(new Cancelled());

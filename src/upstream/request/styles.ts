@@ -35,6 +35,7 @@ function inAscii(json: string): string {
 
 /** The items of a list, or the keys and values of an object in turn. */
 function flatten(value: unknown, encode: Encode, itemStyle?: Style): string[] {
+  if (typeof value === 'string') return [encode(textOfValue(value))];
   const items: unknown[] = isRecord(value) ? Object.entries(value).flat() : [value].flat();
   return items.map((item) =>
     itemStyle && Array.isArray(item)

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { abortSignalOf, type CancelSignal } from '../../domain/cancellation.ts';
 import type { Progress } from '../../domain/control/operations.ts';
 import type { EvalReport } from '../../domain/control/workshop.ts';
 import { BY_SEARCH, type Evals } from '../../domain/evals.ts';
@@ -16,7 +17,7 @@ export interface Suite {
 }
 
 export interface Run {
-  readonly signal: AbortSignal;
+  readonly signal: CancelSignal;
   readonly progress: (progress: Progress) => void;
   readonly repeat?: number;
 }
@@ -32,8 +33,9 @@ export function requestsFor(picker: Picker, suites: readonly Suite[], repeat = 1
 export async function pickAll(
   picker: Picker,
   prompts: readonly string[],
-  { signal, progress }: Run,
+  { signal: cancelled, progress }: Run,
 ): Promise<Picks[]> {
+  const signal = abortSignalOf(cancelled);
   const limit = pLimit(PARALLEL_MODEL_REQUESTS);
   const total = prompts.length;
   const message =

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { abortSignalOf } from '../../../src/domain/cancellation.ts';
 import { MAX_OPEN_FORMS } from '../../../src/mcp/limits.ts';
 import { connectMcp } from '../../support/mcp.ts';
 import { gate, until } from '../../support/wait.ts';
@@ -210,7 +211,8 @@ describe('MCP calls in a session', () => {
 
   it('keeps a session past its idle time while a form of an ended call is open', async () => {
     let form: Promise<unknown> | undefined;
-    const show: Handler = (_args, { elicit, signal }) => void (form = elicit?.('Later?', FORM, signal));
+    const show: Handler = (_args, { elicit, signal }) =>
+      void (form = elicit?.('Later?', FORM, abortSignalOf(signal)));
     const { session } = await start({ show }, WITH_FORMS, { idleSessionMs: 60_000, heartbeatMs: 5 });
     const [{ id }] = await (await session.post(callOf('show'))).ended;
     await skipTime(61_000);

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { abortSignalOf } from '../../../src/domain/cancellation.ts';
 import { until } from '../../support/wait.ts';
 import {
   askAlone,
@@ -126,8 +127,8 @@ describe('MCP revision 2026-07-28', () => {
 
   it('collects the answers to two forms in rounds, each on another endpoint', async () => {
     const twice: Handler = async (_args, { elicit, signal }) => ({
-      walls: await elicit?.('Walls?', FORM, signal),
-      doors: await elicit?.('Doors?', FORM, signal),
+      walls: await elicit?.('Walls?', FORM, abortSignalOf(signal)),
+      doors: await elicit?.('Doors?', FORM, abortSignalOf(signal)),
     });
     const round = async (params = {}) =>
       (

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
 import { CALL_META, textContent, type Content, type ToolResult } from '../../../src/domain/call.ts';
+import { abortSignalOf } from '../../../src/domain/cancellation.ts';
 import type { JsonObject } from '../../../src/domain/json.ts';
 import type { CallContext } from '../../../src/gateway/tool.ts';
 import { McpEndpoint, type EndpointOptions } from '../../../src/mcp/endpoint.ts';
@@ -183,9 +184,9 @@ export const FORM = { type: 'object', properties: { colour: { type: 'string' } }
 
 export const USUAL_TOOLS = {
   echo: (args) => args,
-  ask: (_args, { elicit, signal }) => elicit?.('Which colour?', FORM, signal) ?? 'no forms',
+  ask: (_args, { elicit, signal }) => elicit?.('Which colour?', FORM, abortSignalOf(signal)) ?? 'no forms',
   async wait(_args, context) {
     context.progress({ message: 'Waiting.' });
-    if (!context.signal.aborted) await once(context.signal, 'abort');
+    if (!context.signal.aborted) await once(abortSignalOf(context.signal), 'abort');
   },
 } satisfies Record<string, Handler>;

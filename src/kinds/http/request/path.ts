@@ -104,6 +104,7 @@ export function fillEndpoint(
 
 /** As an OData key is, in `/People('{name}')`, or a part of one, in `/Folder('/sites/{site}/{name}')`. */
 function isQuoted(parts: Pieces, index: number): boolean {
+  if (!parts.some((part) => /'|%27/.test(part))) return false;
   const texts = parts.map((part, at) => (isPathParameter(at) ? '_' : part.replaceAll('%27', "'")));
   const [before, after] = [texts.slice(0, index).join(''), texts.slice(index + 1).join('')];
   const open = before.replace(/(?<=(?:^|[/(=,]|%20)\w*)'[^']*(?:''[^']*)*'(?!')/g, '');

@@ -1,6 +1,7 @@
 // Sends a write once, and makes the end of the job that it begins the call's result.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { textContent, type Execution } from '../../../domain/call.ts';
+import { abortSignalOf } from '../../../domain/cancellation.ts';
 import { messageOf } from '../../../domain/errors.ts';
 import { retryAfterMs } from '../../../domain/retry-after.ts';
 import { DEFAULT_WAIT_SECONDS, type Wait } from '../../../domain/routing.ts';
@@ -97,7 +98,8 @@ export class Job {
 
   /** Reports progress as it goes, and ends early if the call is cancelled. */
   private async pause(milliseconds: number): Promise<void> {
-    const { signal, progress } = this.context;
+    const { progress } = this.context;
+    const signal = abortSignalOf(this.context.signal);
     const until = performance.now() + milliseconds;
     while (performance.now() < until && !signal.aborted) {
       const seconds = Math.round((performance.now() - this.startedAt) / 1000);
