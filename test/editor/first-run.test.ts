@@ -154,6 +154,7 @@ describe('the first run', () => {
     await (await window.quickInput('Include its base path')).accept(`${bare.url}/api`);
     await (await window.quickInput('How does the API take')).pick('It takes none');
     assert.equal((await (await window.quickInput('Connected')).items())[0], 'Forge one tool');
+    assert.equal(workspace.read('.gitignore'), 'forge.config.local.json\n');
     assert.deepEqual(workspace.readJson('forge.config.json').apis.kilns, {
       spec: 'forge/apis/kilns.openapi.json',
       baseUrl: `${bare.url}/api`,

@@ -44,6 +44,8 @@ export async function jsonOutputLines() {
     run('call --dry-run', 'get_order', 'id=1'),
     run('keys add', 'bot'),
     run('search', 'order'),
+    run('use'),
+    note('use <profile>', 'use', 'default'),
     run('register', 'cursor').then(() => run('unregister', 'cursor')),
     run('store export', 'store.jsonl'),
     note('failure', 'retire', 'absent'),

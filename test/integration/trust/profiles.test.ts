@@ -7,6 +7,7 @@ import { scratchWorkspace } from '../../support/workspace.ts';
 import { servedNotes, trustAll } from '../kinds/notes.ts';
 import { openGuarded, signIn } from '../signin/fixture.ts';
 import { NOTES_TOKEN, openNotes, type Notes } from '../undo/notes.ts';
+import { openWorkshop, OVERDUE } from '../workshop/fixture.ts';
 
 const STAGING_TOKEN = 'staging-token-4c1f09be77a3';
 const EDIT = { id: 1, title: 'New' };
@@ -263,6 +264,21 @@ describe('what belongs to a profile', () => {
     workspace.edit('forge.config.json', (config) => (config.profiles.staging = {}));
     await trustAll(server);
     assert.match(await userUnder('staging'), /not signed in/);
+  });
+
+  it("gets the workshop's trials, and asks again before the first", async () => {
+    const staging = await recordingApi(() => ({ json: [] }));
+    const shop = await openWorkshop({ profiles: { staging: { api: { baseUrl: staging.url } } } });
+    const forging = await shop.start();
+    await forging.reach('tool-writing');
+    await forging.call(...OVERDUE['tool-writing'][0]);
+    for (const name of ['default', 'staging']) {
+      await shop.server.control('profiles.use', { name });
+      const { pendingId } = await forging.call('forge_try', { arguments: { date: '2030-03-01' } });
+      assert.equal((await shop.server.nextApproval()).profile, name);
+      assert.equal((await shop.approve(pendingId)).outcome, 'ok');
+    }
+    assert.deepEqual([shop.api.requests.length, staging.requests.length], [1, 1]);
   });
 
   it('has its own process of another server', async () => {
