@@ -43,7 +43,8 @@ export function gatewayKey(env: NodeJS.ProcessEnv, variable: 'FORGE_MCP_KEY' | '
   });
 }
 
-const PUBLISHED_TOOL_OPERATIONS = /^(status|tools|tool|search)$/;
+/** A replica has the published tools, and the secrets that an undo is sent with. */
+const PUBLISHED_TOOL_OPERATIONS = /^(status|tools|tool|search|undo\..*)$/;
 
 export function refuseOnGateway(name: OperationName): void {
   if (!needsOnlyStore(name) && !PUBLISHED_TOOL_OPERATIONS.test(name)) throw needsDatabaseError();

@@ -23,7 +23,7 @@ export const signInHandlers: Handlers<typeof signInOperations> = {
       const target = choose(forge.signIns.targets(), which);
       if (forge.isReplica && (flow ?? target.settings.flow) === 'code')
         throw new ForgeError('invalid', "A browser cannot reach a team gateway's loopback.", {
-          fix: 'Run "forge-mcp login" with FORGE_DATABASE_URL set, or use the device flow.',
+          fix: 'Run "forge-mcp login" in a checkout, with FORGE_DATABASE_URL set.',
         });
       const issuer = person.via === 'command' ? await forge.signIns.findIssuer(target) : undefined;
       await confirmInEditor(

@@ -3,6 +3,9 @@ import type { Outcome } from './call.ts';
 import { jsonObjectSchema, type JsonObject } from './json.ts';
 import { riskLevelSchema } from './risk.ts';
 
+/** Of an agent's own script, and of a script tool's `.js` file. */
+export const MAX_CODE_BYTES = 200_000;
+
 /** The built-in tools that run an agent's own script. */
 export const SCRIPT_RUNNERS: readonly string[] = ['run_read_script', 'run_write_script'];
 

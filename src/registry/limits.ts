@@ -1,6 +1,4 @@
 export const MAX_TOOL_FILE_BYTES = 2 * 1024 * 1024;
-/** The `.js` file of a script tool. */
-export const MAX_SCRIPT_FILE_BYTES = 200_000;
 export const MAX_LOCK_FILE_BYTES = 64 * 1024 * 1024;
 export const MAX_SKILL_BYTES = 64 * 1024;
 export const MAX_CA_BYTES = 1024 * 1024;

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { diagnosticOf, ForgeError, type Diagnostic } from '../domain/errors.ts';
 import { revisionSchema, type Revision } from '../domain/revision.ts';
+import { MAX_CODE_BYTES } from '../domain/script.ts';
 import {
   isDeviceName,
   isForbiddenName,
@@ -19,7 +20,7 @@ import { revisionFile, scriptFile, toolFile, TOOLS_DIR, verifiersFile } from '..
 import { readText } from '../workspace/text.ts';
 import { define, sha256 } from './fingerprint.ts';
 import { stampOf } from './folder.ts';
-import { MAX_SCRIPT_FILE_BYTES, MAX_TOOL_FILE_BYTES, MAX_TOOLS } from './limits.ts';
+import { MAX_TOOL_FILE_BYTES, MAX_TOOLS } from './limits.ts';
 import { mapPaced } from './pace.ts';
 
 /** A tool's file, its verifiers' file and its script, as they are on disk: a definition, or why there is none. */
@@ -110,7 +111,7 @@ function readToolFile(root: string, name: string, recall: Recall): ToolFile {
 }
 
 function readScript(path: string, name: string): string {
-  const text = readText(path, MAX_SCRIPT_FILE_BYTES);
+  const text = readText(path, MAX_CODE_BYTES);
   const line = conflictIn(text ?? '')?.line;
   if (line)
     throw new ForgeError('invalid', CONFLICT_MESSAGE, { file: scriptFile(name), line, fix: CONFLICT_FIX });

@@ -1,4 +1,5 @@
-export const MAX_CODE_BYTES = 200_000;
+import { MAX_CODE_BYTES } from '../domain/script.ts';
+
 /** Of processor time. Waits for the host do not count. On a busy machine it may take twice as long by the clock. */
 export const MAX_COMPUTE_MS = 10_000;
 /** By the clock, with every wait. */

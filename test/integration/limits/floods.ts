@@ -1,3 +1,4 @@
+import { MAX_PAGING_MS } from '../../../src/gateway/limits.ts';
 import { LIMITS } from '../../../src/mcp/limits.ts';
 import {
   MAX_SCRIPT_MS,
@@ -29,6 +30,12 @@ export const FLOODS: Row[] = [
     amount: MAX_WAITING_BYTES,
     unit: 'bytes',
     past: '`upstream_error`',
+  },
+  {
+    what: "One call's time for several pages",
+    amount: MAX_PAGING_MS,
+    unit: 'ms',
+    past: 'The result says how to go on',
   },
   { what: "A script's time, with its reads", amount: MAX_SCRIPT_MS, unit: 'ms', past: '`invalid`' },
   { what: 'Scripts that run at one time', amount: MAX_SCRIPTS, past: 'The others wait' },

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { textOf } from '../../../src/domain/call.ts';
-import { MAX_PAGED_BYTES, MAX_PAGES } from '../../../src/gateway/limits.ts';
+import { MAX_CODE_BYTES } from '../../../src/domain/script.ts';
+import { MAX_PAGED_BYTES, MAX_PAGES, MAX_PLAN_BYTES } from '../../../src/gateway/limits.ts';
 import * as sandbox from '../../../src/sandbox/limits.ts';
 import { MAX_EMPTY_PAGES } from '../../../src/upstream/limits.ts';
 import type { Limit } from './limit.ts';
@@ -20,7 +21,7 @@ function refusedList(rig: Rig, itemsOf: (page: number) => unknown[]) {
 export const SCRIPTS: Limit[] = [
   {
     what: "A script's code",
-    amount: sandbox.MAX_CODE_BYTES,
+    amount: MAX_CODE_BYTES,
     unit: 'bytes',
     past: '`invalid`',
     refusal: (rig, bytes) => refusedScript(rig, `return 1;${' '.repeat(bytes)}`),
@@ -78,6 +79,20 @@ export const SCRIPTS: Limit[] = [
     unit: 'bytes',
     past: '`invalid`',
     refusal: (rig) => refusedScript(rig, "for (;;) plan.write({ body: 'x'.repeat(5e5) });"),
+  },
+  {
+    what: "Its plan's requests together, as they are shown",
+    amount: MAX_PLAN_BYTES,
+    unit: 'bytes',
+    past: '`invalid`',
+    // Indented for reading, a nested list is far longer than its arguments.
+    refusal: (rig) =>
+      refusedScript(
+        rig,
+        `let body = Array(5000).fill(1);
+        for (let level = 0; level < 30; level++) body = [body];
+        for (;;) plan.write({ body });`,
+      ),
   },
   {
     what: 'What it returns, before that is cut as any result is',
