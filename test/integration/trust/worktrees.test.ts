@@ -8,7 +8,7 @@ import { addWorktree, commitAll } from '../../support/repository.ts';
 import { serverAt } from '../../support/server.ts';
 import { until } from '../../support/wait.ts';
 import type { Served, Workspace } from '../../support/workspace.ts';
-import { servedNotes } from '../kinds/notes.ts';
+import { authAt, finishLogin, openGuarded } from '../signin/fixture.ts';
 import { NOTES_TOKEN, openNotes } from '../undo/notes.ts';
 import { evalModel, openWorkshop, OVERDUE } from '../workshop/fixture.ts';
 
@@ -135,6 +135,7 @@ describe('what a worktree shares with its repository @long', () => {
       there.control('draft', { all: true }),
       forgeError('forbidden', { file: 'forge/verifiers' }),
     );
+    assert.match(JSON.stringify(await workspace.attempt('-w', task.root, 'doctor')), /leads out/);
     rmSync(task.path('forge/verifiers'));
     link('.gitignore', workspace.path(EDIT_NOTE));
     await workspace.attempt('-w', task.root, 'init', 'openapi.json');
@@ -202,14 +203,38 @@ describe('what a worktree shares with its repository @long', () => {
     assert.equal(shop.workspace.read('forge.lock.json'), raised);
   });
 
-  it("starts another server from the main checkout, whatever the worktree's files say", async () => {
-    const notes = await servedNotes();
-    const { task } = worktreeOf(notes);
-    task.write('offer.json', []);
-    task.edit('forge.config.json', { servers: { notes: { command: 'a-command-that-nobody-accepted' } } });
-    await notes.server.stop();
-    await notes.workspace.run('-w', task.root, 'call', 'notes_read');
-    assert.equal(notes.seen('tools/call').length, 1);
-    assert.equal(readFileSync(task.path('seen.jsonl'), 'utf8').includes('tools/call'), false);
+  it("adds an agent's operation to the worktree's spec alone, and only for the accepted origin", async () => {
+    const shop = await openWorkshop();
+    await shop.server.control('init', { api: 'bare', baseUrl: shop.api.url });
+    const { task, there } = worktreeOf(shop);
+    const other = await recordingApi();
+    const { bare } = shop.workspace.readJson('forge.config.json').apis;
+    const spec = shop.workspace.read(bare.spec);
+    task.edit('forge.config.json', { apis: { bare: { ...bare, baseUrl: other.url } } });
+    shop.agent = await there.connect({ route: '/mcp/workshop' });
+    const { call } = await shop.start();
+
+    const add = (url: string) => call('forge_add_operation', { curl: `curl ${url}/reminders` });
+    assert.match((await add(other.url)).text, /Only the user can connect another origin/);
+    assert.deepEqual((await add(shop.api.url)).json().added, ['GET /reminders']);
+    assert.match(readFileSync(task.path(bare.spec), 'utf8'), /reminders/);
+    assert.equal(shop.workspace.read(bare.spec), spec);
+  });
+
+  it("has one sign-in, whose issuer and API no worktree's config chooses", async () => {
+    const { workspace, issuer } = await openGuarded();
+    const server = await workspace.serve();
+    const { task, there } = worktreeOf({ workspace, server });
+    const other = await recordingApi();
+    task.edit('forge.config.json', {
+      api: { spec: 'openapi.json', baseUrl: other.url, auth: authAt(other) },
+    });
+    await finishLogin(workspace.start(['-w', task.root, 'login']), issuer);
+
+    const agents = await Promise.all([server.connect(), there.connect()]);
+    for (const agent of agents) assert.deepEqual((await agent.call('get_me')).json(), { user: 'ada' });
+    await server.control('signIn.logout', {});
+    assert.equal((await agents[1].call('get_me')).isError, true);
+    assert.deepEqual(other.lines(), []);
   });
 });
