@@ -207,7 +207,7 @@ describe("trust across a repository's worktrees @long", () => {
     };
     assert.match(await run('tools'), /git worktree repair/);
     git(moved, 'worktree', 'repair');
-    assert.match(await run('tools'), /seems to have been moved/);
+    assert.match(await run('tools'), /was moved from/);
     assert.match(await run('trust', '--yes'), /Took over/);
     await run('call', 'list_notes');
     assert.deepEqual(api.lines(), ['GET /notes']);
