@@ -85,14 +85,9 @@ export const SCRIPTS: Limit[] = [
     amount: MAX_PLAN_BYTES,
     unit: 'bytes',
     past: '`invalid`',
-    // Indented for reading, a nested list is far longer than its arguments.
+    // A hidden character is spelled out, so the request is far longer than its arguments.
     refusal: (rig) =>
-      refusedScript(
-        rig,
-        `let body = Array(5000).fill(1);
-        for (let level = 0; level < 30; level++) body = [body];
-        for (;;) plan.write({ body });`,
-      ),
+      refusedScript(rig, 'for (;;) plan.write({ body: String.fromCharCode(127).repeat(2e5) });'),
   },
   {
     what: 'What it returns, before that is cut as any result is',
