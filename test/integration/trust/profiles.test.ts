@@ -18,6 +18,11 @@ describe('profiles', () => {
   const staging = { api: { auth: { secret: 'STAGING_TOKEN' } } };
   const profiles = { staging, production: { environment: 'production' } };
   const use = (name: string) => notes.server.control('profiles.use', { name });
+  const switchDuring = (verb: string) => {
+    notes.intercept = async ({ method }) => {
+      if (method === verb) await use('staging');
+    };
+  };
   const toStaging = () =>
     notes.api.requests.filter(({ headers }) => headers.authorization?.includes(STAGING_TOKEN));
 
@@ -94,14 +99,14 @@ describe('profiles', () => {
 
   it('stop a plan that is running', async () => {
     const { approve } = await notes.plan("for (const id of [1, 2, 3]) plan.edit_note({ id, title: 'New' });");
-    notes.intercept = async ({ method }) => void (method === 'PATCH' && (await use('staging')));
+    switchDuring('PATCH');
     const { outcome, text } = await approve();
     assert.deepEqual([outcome, notes.writes(), toStaging()], ['cancelled', ['PATCH /notes/1'], []]);
     assert.match(text, /switched to "staging"/);
   });
 
   it('stop a script that is running, even if it goes on after the error', async () => {
-    notes.intercept = async () => void (await use('staging'));
+    switchDuring('GET');
     const code = `await tools.get_note({ id: 1 });
       await tools.get_note({ id: 2 }).catch(() => {});
       plan.edit_note({ id: 1, title: 'New' });`;
@@ -137,7 +142,7 @@ describe('profiles', () => {
     await assert.rejects(notes.undo(id), forgeError('conflict', /belongs to the profile "default"/));
 
     await use('default');
-    notes.intercept = async ({ method }) => void (method === 'PATCH' && (await use('staging')));
+    switchDuring('PATCH');
     await notes.undo(id);
     assert.deepEqual([notes.writes(), toStaging()], [['PATCH /notes/2'], []]);
     notes.intercept = () => {};
@@ -305,7 +310,10 @@ describe('what belongs to a profile', () => {
       if (verb !== 'POST') return { status: 405 };
       const { id, method, params } = JSON.parse(text);
       if (id === undefined) return { status: 202, body: '' };
-      if (method === 'tools/call') await Promise.all([arrived.open(), released.opened]);
+      if (method === 'tools/call') {
+        arrived.open();
+        await released.opened;
+      }
       const result = {
         initialize: {
           protocolVersion: params?.protocolVersion,
