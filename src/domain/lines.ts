@@ -25,3 +25,18 @@ export function splitLines(maxLength: number, onLine: (line: string | undefined)
   };
   return { feed, end };
 }
+
+interface Corkable {
+  readonly writableCorked: number;
+  cork(): void;
+  uncork(): void;
+}
+
+/** Holds what is written until the code that is ready has run, so that its lines leave in one system call. */
+export function gathering<Stream extends Corkable>(stream: Stream): Stream {
+  if (stream.writableCorked === 0) {
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+  }
+  return stream;
+}

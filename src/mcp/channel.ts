@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import { firstWordOf, LONGEST_CHANNEL_MESSAGE, MORE_FOLLOWS } from '../domain/channel.ts';
-import { splitLines } from '../domain/lines.ts';
+import { gathering, splitLines } from '../domain/lines.ts';
 import { stringify } from '../json/stringify.ts';
 import { errorResponse, type HttpRefusal } from './jsonrpc.ts';
 import { MAX_UNREAD_BYTES } from './limits.ts';
@@ -102,7 +102,7 @@ class ChannelReply extends ReplyWriter {
     const isLast = status !== MORE_FOLLOWS;
     this.isAnswered = isLast;
     this.unreadBytes += frame.length;
-    this.socket.write(frame, () => {
+    gathering(this.socket).write(frame, () => {
       this.unreadBytes -= frame.length;
       if (isLast) this.close();
     });

@@ -140,7 +140,7 @@ export class Sessionless {
   }
 
   private respond(id: RequestId, result: Result): object {
-    const _meta = { ...result._meta, [SERVER_INFO]: serverInfoOf(this.provider) };
+    const _meta = { [SERVER_INFO]: serverInfoOf(this.provider), ...result._meta };
     return resultResponse(id, { resultType: 'complete', ...result, _meta });
   }
 }

@@ -1,7 +1,7 @@
 import { request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import { firstWordOf, MORE_FOLLOWS } from '../../domain/channel.ts';
-import { splitLines } from '../../domain/lines.ts';
+import { gathering, splitLines } from '../../domain/lines.ts';
 
 export interface ChannelAnswer {
   readonly status: number;
@@ -54,7 +54,7 @@ export class Channel {
   /** `onAhead` gets each message that comes before the answer, and an empty one for a mere sign of life. */
   call(body: string, onAhead: Waiting['onAhead']): ChannelCall {
     const number = String(++this.#calls);
-    this.#socket.write(`${number} ${body}\n`);
+    gathering(this.#socket).write(`${number} ${body}\n`);
     return {
       answer: new Promise((resolve) => this.#waiting.set(number, { onAhead, resolve })),
       hangUp: () => {

@@ -1,17 +1,17 @@
 import { finished } from 'node:stream/promises';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Supervisor } from '../../client/supervisor.ts';
-import { splitLines } from '../../domain/lines.ts';
+import { gathering, splitLines } from '../../domain/lines.ts';
 import { SERVER_SCRIPT } from '../constants.ts';
 import { BRIDGE_CLOSE_MS, BRIDGE_DRAIN_MS, LONGEST_MESSAGE } from '../limits.ts';
 import { describeError } from '../output/diagnostics.ts';
-import { print, tell } from '../output/streams.ts';
+import { tell } from '../output/streams.ts';
 import { stopController, whenAborted } from '../signals.ts';
 import { Bridge } from './bridge.ts';
 import { BridgeConnection, fixedSource, type ServerAddress, type ServerSource } from './connection.ts';
 import { errorReply, PARSE_ERROR } from './messages.ts';
 
-const write = (text: string): void => print([text]);
+const write = (text: string): void => void gathering(process.stdout).write(`${text}\n`);
 
 /**
  * Serves a client on standard input and output, until it closes the input or the process gets a stop signal. Without
