@@ -6,6 +6,7 @@ import { tableOf, type Figure } from './rig/figures.ts';
 const ROWS: Record<string, () => Promise<{ measure(): Promise<Figure[]> }>> = {
   calls: () => import('./rows/calls.ts'),
   stdio: () => import('./rows/stdio.ts'),
+  replies: () => import('./rows/replies.ts'),
   postgres: () => import('./rows/postgres.ts'),
   tokens: () => import('./rows/tokens.ts'),
   scripts: () => import('./rows/scripts.ts'),
