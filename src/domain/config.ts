@@ -227,7 +227,8 @@ export function isPem(setting: string): boolean {
 }
 
 export function authsOf({ auth }: { auth?: Auth | Auth[] }): Auth[] {
-  return auth === undefined ? [] : [auth].flat();
+  if (Array.isArray(auth)) return [...auth];
+  return auth === undefined ? [] : [auth];
 }
 
 /** The origin that an API's spec is on, as an API of its own, if it has its own credential. */

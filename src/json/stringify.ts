@@ -24,9 +24,9 @@ const isLongText = (value: unknown): value is string =>
 /** Of a list it tries only the first item, since a long one should not cost a second walk. */
 function holdsLongText(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null || depth === 0) return isLongText(value);
-  return (Array.isArray(value) ? value.slice(0, 1) : Object.values(value)).some((inner) =>
-    holdsLongText(inner, depth - 1),
-  );
+  if (Array.isArray(value)) return holdsLongText(value[0], depth - 1);
+  for (const key in value) if (holdsLongText((value as Record<string, unknown>)[key], depth - 1)) return true;
+  return false;
 }
 
 const BACKSLASH = 0x5c;
