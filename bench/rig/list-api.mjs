@@ -14,13 +14,20 @@ function listOf(bytes) {
   const orders = [];
   for (let size = 0; size < bytes; size += orders.at(-1).length + 1)
     orders.push(JSON.stringify(orderOf(orders.length)));
-  return Buffer.from(`{"orders":[${orders.join()}]}`);
+  return Buffer.from(`"orders":[${orders.join()}]}`);
 }
 
 const lists = {};
+let replies = 0;
 
 createServer((request, response) => {
   const bytes = Number(request.url.split('/').at(-1));
-  response.setHeader('content-type', 'application/json');
-  response.end((lists[bytes] ??= listOf(bytes)));
+  // No two replies are the same.
+  const [head, list] = [`{"reply":${++replies},`, (lists[bytes] ??= listOf(bytes))];
+  response.writeHead(200, {
+    'content-type': 'application/json',
+    'content-length': head.length + list.length,
+  });
+  response.write(head);
+  response.end(list);
 }).listen(Number(process.argv[2]), '127.0.0.1');

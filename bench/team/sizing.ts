@@ -105,8 +105,9 @@ const env = Object.fromEntries(
 );
 const secrets = createSecrets({ env });
 for (const name of Object.keys(env)) await secrets.find(name);
-const reply = JSON.stringify(SHOP_SPEC).slice(0, 1000);
-const scrubAll = () => Array.from({ length: 2000 }, () => secrets.scrub(reply)).length;
+// They differ, since Forge does not search the same clean text twice in a row.
+const replies = Array.from({ length: 2000 }, (_, at) => JSON.stringify([at, SHOP_SPEC]).slice(0, 1000));
+const scrubAll = () => replies.map((reply) => secrets.scrub(reply)).length;
 scrubAll();
 const scrubbing = process.cpuUsage();
 const scrubs = scrubAll();
