@@ -26,7 +26,7 @@ export const serve = defineCommand<{ port?: number; host?: string }>({
   name: 'serve',
   summary: 'Run the server in the foreground',
   details:
-    "On SIGTERM or Ctrl-C it lets running calls finish, answers the waiting ones and exits 0. With FORGE_DATABASE_URL it is one of a team's replicas.",
+    "On SIGTERM or Ctrl-C it lets running calls finish, answers the waiting ones and exits 0. With FORGE_DATABASE_URL it is one of a team's replicas. In a git worktree it opens a port on the repository's server.",
   options: [
     new Option('--port <n>', "the port (default: the config's, else a free one)").argParser(
       wholeNumber(0, 65_535),
@@ -90,7 +90,7 @@ export const stop = defineCommand({
   name: 'stop',
   summary: "Stop the workspace's server",
   details:
-    'Running calls get a few seconds to finish. A bridge starts a new server. One that an editor uses is stopped only with FORGE_ADMIN_KEY.',
+    "Running calls get a few seconds to finish. A connected stdio client starts a new server. One that an editor uses is stopped only with FORGE_ADMIN_KEY. In a git worktree it closes that worktree's port, and leaves a server that other checkouts use.",
   examples: ['stop'],
   async run({ session }) {
     if (session.target.kind !== 'workspace') {

@@ -15,8 +15,8 @@ export const trust = defineCommand<{ from?: string; fresh?: boolean; yes?: boole
   name: 'trust',
   summary: 'Review changed settings and tools, and accept them',
   details:
-    'Many changes are shown as an outline, and those that you name as diffs. Off a terminal and without --yes, it shows the changes and exits 1.',
-  arguments: [new Argument('[names...]', 'only these tools, or "config" (default: every change)')],
+    'Many changes are shown as an outline, and those that you name as diffs. It also resolves a merge conflict in the lock file, and offers a moved folder its earlier state. Off a terminal and without --yes, it shows the changes and exits 1.',
+  arguments: [new Argument('[names...]', 'only these tools, "config" or "lock" (default: every change)')],
   options: [
     new Option('-y, --yes', 'accept without asking'),
     new Option('--diff', 'show the whole diff of every change'),

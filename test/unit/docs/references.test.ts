@@ -70,6 +70,14 @@ describe('what the docs refer to', () => {
     });
   }
 
+  it('includes every picture', () => {
+    const shown = PAGES.map(proseOf).join('\n');
+    assert.deepEqual(
+      readdirSync(join(PROJECT_ROOT, 'docs/images')).filter((name) => !shown.includes(`images/${name})`)),
+      [],
+    );
+  });
+
   it('includes every page, from the README', () => {
     const pages = PAGES.filter((page) => page.startsWith('docs/'));
     assert.deepEqual(
