@@ -3,6 +3,7 @@ import { AGENT } from '../core/keyring.ts';
 import type { Output } from '../domain/control/operations.ts';
 import type { builtinOperations, serverOperations } from '../domain/control/server.ts';
 import { ForgeError } from '../domain/errors.ts';
+import { missingProfile } from '../domain/profile.ts';
 import { listedTools } from '../mcp/providers/served.ts';
 import type { Snapshot } from '../registry/registry.ts';
 import { retirementNotices } from '../registry/retirement.ts';
@@ -42,6 +43,7 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
         },
         diagnostics: [
           ...warnings,
+          ...profileNotices(snapshot),
           ...snapshot.files.diagnostics,
           ...retirementNotices(snapshot.entries.values()),
           ...(forge.isReplica ? [] : worktreeNotices(forge.registry, forge.env)),
@@ -109,6 +111,12 @@ export const serverHandlers: Handlers<typeof serverOperations> = {
     },
   },
 };
+
+function profileNotices({ config, profile }: Snapshot): Output<'status'>['diagnostics'] {
+  if (!config.isProfileMissing) return [];
+  const { message, fix } = missingProfile(profile).diagnostic;
+  return [{ severity: 'error', message, fix }];
+}
 
 /** Of the profile in use. */
 export async function missingSecretsOf({ registry, secrets }: ControlRequest['forge']): Promise<string[]> {

@@ -210,6 +210,8 @@ export const configSchema = z.strictObject({
 export type Config = z.infer<typeof configSchema> & {
   /** Only on the config in force, and only where there are profiles: the one that is laid over it. */
   readonly profile?: string;
+  /** The config that it is laid over, with all of its profiles. */
+  readonly base?: Config;
   /** The accepted config has lost that profile since it was chosen. */
   readonly isProfileMissing?: boolean;
 };

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { configSchema, type Config } from './config.ts';
+import { apisOf, configSchema, type Config } from './config.ts';
 import { ForgeError } from './errors.ts';
 import { isJsonObject, type JsonObject } from './json.ts';
 
@@ -33,7 +33,13 @@ export function underWhich({ profile }: { readonly profile?: string | null }): s
 }
 
 /** For what a person asks of something that belongs to a profile which is not in use. */
-export function otherProfile(subject: string, own: UnderProfile, inUse: UnderProfile): ForgeError {
+export function otherProfile(subject: string, own: UnderProfile, inUse: Config): ForgeError {
+  if (!profileNamesOf(inUse.base ?? inUse).includes(profileOf(own)))
+    return new ForgeError(
+      'conflict',
+      `${subject} belongs to the profile "${profileOf(own)}", which the accepted settings no longer have.`,
+      { fix: 'To go on with it, put that profile back, accept it with "forge-mcp trust", and switch to it.' },
+    );
   const message = `${subject} belongs to the profile "${profileOf(own)}", and "${profileOf(inUse)}" is in use.`;
   return new ForgeError('conflict', message, {
     fix: `Switch back first, in the status bar or with "forge-mcp use ${profileOf(own)}".`,
@@ -84,11 +90,18 @@ export function underProfile(config: Config, name: string): Config {
 function resolved(config: Config, profile: string): Config {
   const { api, apis, servers, ...rest } = configSchema.parse(laidOver(config, profile));
   if (!profileNamesOf(config).includes(profile))
-    return { ...rest, apis: {}, servers: {}, profile, isProfileMissing: true };
+    return { ...rest, apis: {}, servers: {}, profile, base: config, isProfileMissing: true };
   const mark = <One>(one: One): One => (profile === DEFAULT_PROFILE ? one : { ...one, profile });
   const markAll = <One>(all: Record<string, One>): Record<string, One> =>
     Object.fromEntries(Object.entries(all).map(([name, one]) => [name, mark(one)]));
-  return { ...rest, api: api && mark(api), apis: markAll(apis), servers: markAll(servers), profile };
+  return {
+    ...rest,
+    api: api && mark(api),
+    apis: markAll(apis),
+    servers: markAll(servers),
+    profile,
+    base: config,
+  };
 }
 
 /** The config as it is under each of its profiles, the default first. */
@@ -104,4 +117,14 @@ export function missingProfile(name: string): ForgeError {
       fix: 'Nothing is sent until a person picks another, in the status bar or with "forge-mcp use".',
     },
   );
+}
+
+/** Says so if it is the profile that keeps an API or a server out of the config in force. */
+export function leftOutBy(config: Config, noun: 'API' | 'server', name: string): string | undefined {
+  const isIn = (one: Config): boolean =>
+    noun === 'API' ? apisOf(one).has(name) : Object.hasOwn(one.servers, name);
+  if (!config.base || !isIn(config.base) || isIn(config)) return undefined;
+  return config.isProfileMissing
+    ? `The ${noun} "${name}" is out of reach, because the profile "${profileOf(config)}" is gone.`
+    : `The profile "${profileOf(config)}" leaves out the ${noun} "${name}".`;
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { approvalSchema, stepsOf, type Approval, type StoredApproval } from '../domain/approval.ts';
 import { isSamePerson, type Role } from '../domain/caller.ts';
+import type { Config } from '../domain/config.ts';
 import { Emitter } from '../domain/emitter.ts';
 import { errorDiagnosticOf, ForgeError } from '../domain/errors.ts';
 import { boundValues, describeScope } from '../domain/grant.ts';
 import type { Logger } from '../domain/logger.ts';
-import { isSameProfile, otherProfile, underWhich, type UnderProfile } from '../domain/profile.ts';
+import { isSameProfile, otherProfile, underWhich } from '../domain/profile.ts';
 import { inWorktree } from '../domain/worktree.ts';
 import type { Store } from '../store/store.ts';
 import { hasExpired } from './deadlines.ts';
@@ -33,7 +34,7 @@ export interface Decision {
   /** False refuses it when the call came from the decider's own agent. */
   readonly allowOwn?: boolean;
   /** The config in force. With it, a call of another profile is refused, and goes on waiting. */
-  readonly under?: UnderProfile;
+  readonly under?: Config;
 }
 
 /** Without what only the gateway needs. */

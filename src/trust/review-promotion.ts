@@ -60,7 +60,7 @@ function factsOf(
   rate: Rate,
 ): { last?: Definition; cautions: string[] } {
   const { name } = definition.tool;
-  const cautions = cautionsOf(definition, { ...snapshot, config }, rate(definition.tool, config));
+  const cautions = cautionsOf(definition, { ...snapshot, config }, rate);
   cautions.push(...specCautions);
   if (revision && revision.base === undefined)
     cautions.push('Its revision does not say what it was made from, so it may undo later edits.');

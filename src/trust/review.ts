@@ -1,6 +1,7 @@
 import { DEFAULT_CONFIG, type Config } from '../domain/config.ts';
 import { describe, messageOf, messagesOf } from '../domain/errors.ts';
 import { canonicalJson, isSame } from '../domain/json.ts';
+import { everyProfile, profileNamesOf, underWhich } from '../domain/profile.ts';
 import { highestRisk, isAtLeast, type RiskLevel } from '../domain/risk.ts';
 import { oneLine, revealHidden } from '../domain/text.ts';
 import { requestsOf, type Tool } from '../domain/tool.ts';
@@ -18,6 +19,7 @@ import type { Snapshot } from '../registry/registry.ts';
 import { isReturning, whyRetired } from '../registry/retirement.ts';
 import { looserParts } from '../registry/strictness.ts';
 import { CONFIG_FILE, scriptFile, toolFile } from '../workspace/layout.ts';
+import { withoutDefaults } from './defaults.ts';
 import { lockChange } from './lock-change.ts';
 import type { Inspector } from './promote.ts';
 import { cautionsOfNew, cautionsOfText } from './unread.ts';
@@ -58,7 +60,7 @@ export async function reviewChanges(
       risk: highestLevelOf(tool, level, ratings),
     };
     const cautions = [
-      ...cautionsOf(change.definition, ratings, level),
+      ...cautionsOf(change.definition, ratings, rate),
       ...injectionFindingsOf(tool),
       ...cautionsOfText('Its script', tool.script),
       ...(change.before === '' && !change.isReturning ? cautionsOfNew(tool, level) : []),
@@ -80,13 +82,11 @@ export async function reviewChanges(
   }));
 }
 
-/** The warnings that both `promote` and `trust` show for a definition. `level` is its rating under the config. */
-export function cautionsOf(
-  definition: Definition,
-  { accepted, files, config, worktree }: Snapshot,
-  level: RiskLevel,
-): string[] {
+/** The warnings that both `promote` and `trust` show for a definition. */
+export function cautionsOf(definition: Definition, snapshot: Snapshot, rate: Rate): string[] {
+  const { accepted, files, config, worktree } = snapshot;
   const { tool, fingerprint } = definition;
+  const level = rate(tool, config);
   const ousts = (earlier: Definition): boolean => looserParts(earlier, definition).length > 0;
   const [last] = historyOf(accepted.get(tool.name));
   const lock = files.lock.get(tool.name);
@@ -99,12 +99,35 @@ export function cautionsOf(
     ...(isUnlike ? ['Its file differs from what the lock file records.'] : []),
     ...underrating(tool, lowest),
     ...underratedRequests(tool, lowest, { accepted, config }),
+    ...lowerUnderProfiles(tool, snapshot, rate),
     ...(last && !isAtLeast(is, was) ? [`It lowers the risk from ${was} to ${is}.`] : []),
     ...(worktree !== undefined && accepted.get(tool.name)?.versions.some(ousts)
       ? [
           "It replaces an earlier version in the repository's other checkouts too, where that is then quarantined.",
         ]
       : []),
+  ];
+}
+
+/** One level is shown, and a switch of profile brings no second review. */
+function lowerUnderProfiles(
+  tool: Tool,
+  { config, acceptedConfig, accepted }: Snapshot,
+  rate: Rate,
+): string[] {
+  const levelUnder = (one: Config): RiskLevel =>
+    highestLevelOf(tool, rate(tool, one), { accepted, config: one });
+  const lowerIn = (settings: Config): string[] =>
+    (settings.profiles ? everyProfile(settings) : []).flatMap((one) => {
+      const level = levelUnder(one);
+      return isAtLeast(level, levelUnder(config)) ? [] : `It is rated only ${level}${underWhich(one)}`;
+    });
+  const lasting = lowerIn(config.base ?? config);
+  // A person may accept the tool and leave the settings.
+  const passing = lowerIn(acceptedConfig).filter((one) => !lasting.includes(one));
+  return [
+    ...lasting.map((one) => `${one}.`),
+    ...passing.map((one) => `${one}, until you accept the new settings.`),
   ];
 }
 
@@ -175,6 +198,7 @@ export function isSameConfig(a: Config, b: Config): boolean {
 export function configChange({
   acceptedConfig: accepted,
   isConfigAccepted,
+  profile,
   files: { config, configError },
 }: Snapshot): Unnamed[] {
   const before = isConfigAccepted ? readable(chosenSettings(accepted)) : '';
@@ -183,8 +207,12 @@ export function configChange({
     return [{ ...known, summary: 'The settings cannot be read.', after: '', problem: describe(configError) }];
   if (!config || (isConfigAccepted && isSameConfig(config, accepted))) return [];
   const summary = isConfigAccepted ? 'The settings changed.' : 'These settings were never accepted.';
-  const edits = describeJsonEdits(isConfigAccepted ? chosenSettings(accepted) : {}, chosenSettings(config));
-  return [{ ...known, summary, after: readable(chosenSettings(config)), edits, config }];
+  const [old, fresh] = [isConfigAccepted ? chosenSettings(accepted) : {}, chosenSettings(config)];
+  const edits = describeJsonEdits(withoutDefaults(old, fresh), withoutDefaults(fresh, old));
+  const caution = profileNamesOf(config).includes(profile)
+    ? undefined
+    : `They lack the profile "${profile}", which is in use. Once you accept them, nothing is sent until you pick another.`;
+  return [{ ...known, summary, after: readable(fresh), edits, caution, config }];
 }
 
 function toolChange(entry: ToolEntry, publishes: boolean): Unnamed | undefined {

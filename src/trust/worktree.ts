@@ -12,8 +12,8 @@ import { readText } from '../workspace/text.ts';
 /** A repository has one accepted config and one accepted text of a skill, while a tool has a version for each branch. */
 export function withReach<One extends Change>(change: One): One {
   if (change.problem !== undefined || (change.kind !== 'config' && change.kind !== 'skill')) return change;
-  const caution = `Once accepted here, this ${change.kind} holds in the main checkout and every worktree.`;
-  return { ...change, caution };
+  const reach = `Once accepted here, this ${change.kind} holds in the main checkout and every worktree.`;
+  return { ...change, caution: [change.caution ?? [], reach].flat().join(' ') };
 }
 
 /** The main checkout would revoke the tool again at once. */

@@ -40,7 +40,7 @@ export function evidenceOf(context: LoadedSessionContext): Evidence {
 
 export function warningsOf({ work: { tool, verifiers }, snapshot, specs }: LoadedSessionContext): string[] {
   return [
-    ...cautionsOf(define(tool, verifiers), snapshot, baseRating(tool, snapshot.config.risk).level),
+    ...cautionsOf(define(tool, verifiers), snapshot, (one, { risk }) => baseRating(one, risk).level),
     ...(specs ? cautionsFromSpec(tool, snapshot, specs) : []),
   ];
 }

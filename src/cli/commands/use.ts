@@ -4,11 +4,11 @@ import type { Profiles } from '../../domain/control/profiles.ts';
 import { describe } from '../../domain/errors.ts';
 import { missingProfile } from '../../domain/profile.ts';
 import { count } from '../../domain/text.ts';
+import type { Exposure } from '../../domain/trust.ts';
 import { CONFIG_FILE } from '../../workspace/layout.ts';
 import { defineCommand } from '../command.ts';
-import { describeExposures } from '../output/changes.ts';
 import { warning } from '../output/diagnostics.ts';
-import { done, next, paragraphs, table } from '../output/layout.ts';
+import { done, next, paragraphs, section, table } from '../output/layout.ts';
 
 export const use = defineCommand<{ wholeTeam?: boolean }>({
   name: 'use',
@@ -25,10 +25,17 @@ export const use = defineCommand<{ wholeTeam?: boolean }>({
     }
     const output = await session.call('profiles.use', { name, wholeTeam });
     const { previous, profiles, waiting, missingSecrets } = output;
+    const exposures = profiles.find((one) => one.name === name)?.exposures ?? [];
     const lines = (): string[] =>
       paragraphs(
         [done(previous === name ? `${name} is already in use.` : `Switched from ${previous} to ${name}.`)],
-        describeExposures(profiles.find((one) => one.name === name)?.exposures ?? []),
+        section(
+          'Where calls go',
+          table(
+            exposures.map((one) => [destinationOf(one)]),
+            { indent: true },
+          ),
+        ),
         [
           ...missingSecrets.map((secret) =>
             warning(`${secret} is not set. Put ${secret}=… in .env or in the environment.`),
@@ -46,9 +53,12 @@ export const use = defineCommand<{ wholeTeam?: boolean }>({
   },
 });
 
+/** Without the API's name, since "default" would read as the profile's. */
+const destinationOf = (exposure: Exposure): string => `${exposure.origin} ${whatItGets(exposure)}`;
+
 function describeAll({ profile, profiles }: Profiles): string[] {
   const rows = profiles.flatMap(({ name, environment, exposures }) => {
-    const [first = '', ...others] = exposures.map((one) => `${one.origin} ${whatItGets(one)}`);
+    const [first = '', ...others] = exposures.map(destinationOf);
     return [
       [`${name === profile ? '*' : '-'} ${name}`, environment, first],
       ...others.map((one) => ['', '', one]),

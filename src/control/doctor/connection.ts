@@ -4,6 +4,7 @@ import { apisOf, authsOf, type ApiConfig } from '../../domain/config.ts';
 import type { CheckResult } from '../../domain/control/doctor.ts';
 import { errorDiagnosticOf } from '../../domain/errors.ts';
 import { DEFAULT_API } from '../../domain/operation.ts';
+import { leftOutBy } from '../../domain/profile.ts';
 import type { Tool } from '../../domain/tool.ts';
 import { promotedTools, scan } from '../../drafting/scan.ts';
 import { readSpecs, type ApiSpec, type LoadedSpecs } from '../../drafting/specs.ts';
@@ -28,8 +29,14 @@ const subject = 'api';
 
 /** Tries each accepted API with a few reads. Only their status is reported, never a reply. */
 export async function checkConnections(request: ControlRequest, only?: string): Promise<CheckResult[]> {
-  const apis = [...apisOf(request.forge.registry.current.config)].filter(([name]) => name === (only ?? name));
-  if (apis.length === 0)
+  const { config, acceptedConfig } = request.forge.registry.current;
+  const isAsked = ([name]: [string, ApiConfig]): boolean => name === (only ?? name);
+  const apis = [...apisOf(config)].filter(isAsked);
+  const leftOut = [...apisOf(acceptedConfig)].filter(isAsked).flatMap(([name]): CheckResult[] => {
+    const cause = leftOutBy(config, 'API', name);
+    return cause ? [{ subject, status: 'skipped', message: `${cause} It was not contacted.` }] : [];
+  });
+  if (apis.length + leftOut.length === 0)
     return [
       { subject, status: 'skipped', message: 'No accepted settings name an API, so none was contacted.' },
     ];
@@ -46,7 +53,7 @@ export async function checkConnections(request: ControlRequest, only?: string): 
       );
     }),
   );
-  return results.flat();
+  return [...results.flat(), ...leftOut];
 }
 
 /** A script's request counts as a tool, so that one which acts is never sent as a probe. */

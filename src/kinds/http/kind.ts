@@ -2,6 +2,7 @@
 import { apisOf, type Config } from '../../domain/config.ts';
 import type { ToolDiagnostic } from '../../domain/errors.ts';
 import type { Route } from '../../domain/operation.ts';
+import { leftOutBy } from '../../domain/profile.ts';
 import { effectOfMethod, riskOfEffect, type Effect } from '../../domain/risk.ts';
 import { REDIRECTING, type HttpRouting } from '../../domain/routing.ts';
 import { inputSchemaOf, type Tool } from '../../domain/tool.ts';
@@ -91,7 +92,8 @@ class HttpKind implements ToolKind {
   }
 
   diagnoseConfig(config: Config): string[] {
-    return diagnoseMissing('API', this.target.api, [...apisOf(config).keys()]);
+    const leftOut = leftOutBy(config, 'API', this.target.api);
+    return leftOut ? [leftOut] : diagnoseMissing('API', this.target.api, [...apisOf(config).keys()]);
   }
 
   diagnoseRouting(): ToolDiagnostic[] {

@@ -3,6 +3,7 @@ import { apisOf, type ApiConfig, type Config } from '../../domain/config.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import { placeOf } from '../../domain/parse-input.ts';
+import { leftOutBy } from '../../domain/profile.ts';
 import { describeAccount, type Account } from '../../domain/sign-in.ts';
 import { oneLine } from '../../domain/text.ts';
 import { inputSchemaOf } from '../../domain/tool.ts';
@@ -117,7 +118,6 @@ function apiOf(tool: HttpTool, config: Config): ApiConfig {
   const { api: name } = routeOf(tool);
   const api = apisOf(config).get(name);
   if (api) return api;
-  throw new ForgeError('unavailable', `The accepted settings have no API named "${name}".`, {
-    fix: 'Tell the user.',
-  });
+  const message = leftOutBy(config, 'API', name) ?? `The accepted settings have no API named "${name}".`;
+  throw new ForgeError('unavailable', message, { fix: 'Tell the user.' });
 }

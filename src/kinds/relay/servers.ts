@@ -4,7 +4,7 @@ import { Emitter } from '../../domain/emitter.ts';
 import { ForgeError, messageOf } from '../../domain/errors.ts';
 import { canonicalJson } from '../../domain/json.ts';
 import type { Logger } from '../../domain/logger.ts';
-import { isSameProfile } from '../../domain/profile.ts';
+import { isSameProfile, leftOutBy } from '../../domain/profile.ts';
 import type { RelayRouting } from '../../domain/routing.ts';
 import type { Secrets } from '../../domain/secrets.ts';
 import type { Account } from '../../domain/sign-in.ts';
@@ -87,9 +87,14 @@ export class OtherServers {
   link(name: string): ServerLink {
     const config = this.configOf(name);
     if (!config || this.isClosed) {
-      throw new ForgeError('unavailable', `The accepted settings have no server named "${name}".`, {
-        fix: 'Tell the user.',
-      });
+      const leftOut = leftOutBy(this.registry.current.config, 'server', name);
+      throw new ForgeError(
+        'unavailable',
+        leftOut ?? `The accepted settings have no server named "${name}".`,
+        {
+          fix: 'Tell the user.',
+        },
+      );
     }
     return this.links.get(name) ?? this.add(name, config);
   }

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { openApi, recordingApi } from '../../support/api.ts';
-import { forgeError } from '../../support/failures.ts';
+import { openApi, recordingApi, type RecordingApi, type Reply } from '../../support/api.ts';
+import { assertOutcome, forgeError } from '../../support/failures.ts';
 import { AGENT_KEY } from '../../support/server.ts';
+import { openShop, toolFile, type Shop } from '../../support/shop.ts';
 import { gate, until } from '../../support/wait.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 import { servedNotes, trustAll } from '../kinds/notes.ts';
@@ -42,7 +43,10 @@ describe('profiles', () => {
     const { workspace, agent, server } = notes;
     const heard = agent.listChanges();
     await agent.call('get_note', { id: 1 });
-    assert.match(await workspace.run('use', 'staging'), /from default to staging[^]*gets STAGING_TOKEN/);
+    assert.match(
+      await workspace.run('use', 'staging'),
+      /from default to staging[^]*go\n +http\S+ gets STAGING_TOKEN/,
+    );
     await agent.call('get_note', { id: 1 });
     assert.deepEqual(
       notes.api.requests.map(({ headers }) => headers.authorization),
@@ -163,7 +167,12 @@ describe('profiles', () => {
 
   it('send nothing once the one in use is gone', async () => {
     await use('staging');
+    const done = await notes.done('edit_note', EDIT);
+    const { approve } = await notes.ask('edit_note', { id: 2, title: 'New' });
+    notes.api.requests.length = 0;
     await notes.edit('forge.config.json', (config) => delete config.profiles);
+    const { diagnostics } = await notes.server.control('status', {});
+    assert.match(diagnostics[0]?.message ?? '', /"staging" is in use, but/);
     const { outcome, text } = await notes.agent.call('get_note', { id: 1 });
     const { findings } = await notes.server.control('doctor', {});
     assert.deepEqual([outcome, notes.api.requests], ['cancelled', []]);
@@ -171,6 +180,79 @@ describe('profiles', () => {
     assert.ok(findings.some(({ status, message }) => status === 'error' && message.includes('"staging"')));
     await use('default');
     assert.equal((await notes.agent.call('get_note', { id: 1 })).outcome, 'ok');
+    assert.deepEqual((await notes.server.control('status', {})).diagnostics, []);
+    const gone = forgeError('conflict', /"staging", which the accepted settings no longer have/);
+    await assert.rejects(approve(), gone);
+    await assert.rejects(notes.undo(done), gone);
+  });
+});
+
+describe('a shop with a second environment', () => {
+  let shop: Shop;
+  let staging: RecordingApi;
+  const use = (name: string) => shop.server.control('profiles.use', { name });
+  const tokensAt = ({ requests }: RecordingApi) => requests.map(({ headers }) => headers.authorization);
+
+  before(async () => {
+    staging = await recordingApi();
+    const profiles = {
+      staging: { api: { baseUrl: staging.url, auth: { secret: 'STAGING_TOKEN' } } },
+      bare: { api: null },
+    };
+    shop = await openShop({ profiles, approvals: { from: 'CRITICAL' }, listing: 'search' });
+    shop.workspace.write('.env', `STAGING_TOKEN=${STAGING_TOKEN}\n`);
+    shop.workspace.edit(toolFile('create_order'), (tool) => {
+      tool.formatVersion = 2;
+      tool.mcpRouting.wait = { done: "state == 'done'", endpoint: '/jobs/{reply.job}' };
+    });
+    await shop.trust();
+  });
+  beforeEach(async () => {
+    await shop.reset();
+    staging.requests.length = 0;
+    await use('staging');
+  });
+
+  /** Staging gives these replies, and a person switches away before the first. */
+  async function assertEndsInStaging(replies: Reply[], name: string, args: Record<string, unknown>) {
+    staging.respond = async () => {
+      await use('default');
+      return replies[staging.requests.length - 1]!;
+    };
+    assertOutcome(await shop.agent.call(name, args), 'ok');
+    assert.deepEqual(
+      [tokensAt(staging), shop.api.requests, (await shop.log(1))[0]?.profile],
+      [replies.map(() => `Bearer ${STAGING_TOKEN}`), [], 'staging'],
+    );
+  }
+
+  it('ends a job where it began', async () => {
+    const replies = [{ status: 202, json: { job: 7 } }, { json: { state: 'done' } }];
+    await assertEndsInStaging(replies, 'create_order', { item: 'tea' });
+  });
+
+  it('ends a read of several pages where it began', async () => {
+    const link = `<${staging.url}/orders?page=2>; rel="next"`;
+    const replies = [{ json: [{ id: 1 }], headers: { link } }, { json: [{ id: 2 }] }];
+    await assertEndsInStaging(replies, 'call_read_tool', { name: 'list_orders', pages: 'all' });
+  });
+
+  it('records a test under the profile in use, which passes under any', async () => {
+    staging.respond = () => ({ json: [{ id: 1 }] });
+    await shop.workspace.run('record', 'list_orders');
+    for (const name of ['staging', 'default', 'bare']) {
+      await use(name);
+      assert.match(await shop.workspace.run('test'), /1 .*passed/);
+    }
+    assert.deepEqual([tokensAt(staging), shop.api.requests], [[`Bearer ${STAGING_TOKEN}`], []]);
+  });
+
+  it('names the profile that leaves an API out', async () => {
+    await use('bare');
+    const cause = /The profile "bare" leaves out the API "default"/;
+    assert.match((await shop.agent.call('list_orders')).text, cause);
+    const { findings } = await shop.server.control('doctor', {});
+    assert.match(findings.find(({ subject }) => subject === 'api')?.message ?? '', cause);
   });
 });
 
@@ -286,6 +368,23 @@ describe('what belongs to a profile', () => {
     assert.deepEqual([shop.api.requests.length, staging.requests.length], [1, 1]);
   });
 
+  it("is named on a promotion's card, where it rates the tool lower", async () => {
+    const shop = await openWorkshop({
+      risk: { '*': 'HIGH' },
+      profiles: { staging: { risk: { '*': 'LOW' } } },
+    });
+    const forging = await shop.start();
+    await forging.reach('tool-writing');
+    await forging.call(...OVERDUE['tool-writing'][0]);
+    for (let stage = 5; stage < 8; stage++)
+      await shop.server.control('workshop.next', { session: forging.session, skip: true });
+    await forging.call('forge_promote', { summary: 'Ready.' });
+    assert.match(
+      JSON.stringify(await shop.server.nextApproval()),
+      /rated only LOW under the profile staging/,
+    );
+  });
+
   it('has its own process of another server', async () => {
     const profiles = {
       staging: { servers: { notes: { env: { MODE: 'staging' } } } },
@@ -301,7 +400,7 @@ describe('what belongs to a profile', () => {
       ['test', 'staging', 'test'],
     );
     await server.control('profiles.use', { name: 'bare' });
-    assert.match((await agent.call('notes_read')).text, /no server named "notes"/);
+    assert.match((await agent.call('notes_read')).text, /profile "bare" leaves out the server "notes"/);
   });
 
   it('lets another server finish a call that it has', async () => {
