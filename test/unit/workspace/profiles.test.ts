@@ -109,7 +109,7 @@ describe('profiles in the config', () => {
       exposuresOf(config).filter(({ profile }) => profile),
       [
         { profile: 'p', api: 'default', origin: 'https://p.example', secrets: ['P'] },
-        { profile: 'p', api: 'files', origin: 'files /srv', secrets: [] },
+        { profile: 'p', api: 'files', origin: 'files /srv', secrets: [], isCommand: true },
       ],
     );
     assert.deepEqual(
