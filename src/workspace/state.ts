@@ -55,8 +55,7 @@ export function locate(root: string, env: NodeJS.ProcessEnv = process.env): Loca
     return apart(worktree.problem, 'If it or its repository was moved, run "git worktree repair".');
 
   const own = statePathOf(real, env);
-  // A store has no file until something is written to it.
-  if (existsSync(join(own, STORE_FOLDER)) && readdirSync(join(own, STORE_FOLDER)).length > 0) {
+  if (hasContent(join(own, STORE_FOLDER))) {
     const fix = `To share the repository's, run "forge-mcp stop" here and delete ${own}.`;
     return apart('It has a state folder of its own, with what was accepted and logged here.', fix);
   }
@@ -68,6 +67,13 @@ export function locate(root: string, env: NodeJS.ProcessEnv = process.env): Loca
     'In the main checkout, this folder is a link or belongs to another repository.',
     'Trust it here, as in a clone.',
   );
+}
+
+/** A store that was only tested for room, as the doctor does, has an empty journal. */
+function hasContent(store: string): boolean {
+  const isEmpty = (name: string): boolean =>
+    statSync(join(store, name), { throwIfNoEntry: false })?.size === 0;
+  return existsSync(store) && !readdirSync(store).every(isEmpty);
 }
 
 /** The counterpart of a workspace in `folder`, if that is a worktree of its repository. Git is asked only once its files agree. */
