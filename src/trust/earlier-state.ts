@@ -18,7 +18,7 @@ import { moveFile } from '../workspace/atomic.ts';
 import { CONFIG_FILE } from '../workspace/layout.ts';
 import { tryLock, waitForTurn, type Lock } from '../workspace/lock.ts';
 import { isStateOf, leftStates, rememberRoot, type LeftState } from '../workspace/moved.ts';
-import { readServerRecord } from '../workspace/state.ts';
+import { locate, readServerRecord } from '../workspace/state.ts';
 import { exposuresOf } from './exposure.ts';
 import { isSameConfig } from './review.ts';
 
@@ -58,6 +58,8 @@ export async function findEarlierState(
   if (!existsSync(registry.root)) return undefined;
   const root = realpathSync.native(registry.root);
   if (!isStateOf(stateDir, root)) return undefined;
+  // A worktree that has lost its repository would take the state from the main checkout.
+  if (from === undefined && locate(root).apart) return undefined;
   const likeliestFirst = leftStates(stateDir, root, from)
     .map((left) => ({
       left,

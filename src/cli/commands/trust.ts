@@ -68,7 +68,11 @@ export const trust = defineCommand<{ from?: string; fresh?: boolean; yes?: boole
 
     const { accepted, issuers } = await session.call('trust', { ids });
     const left = changes.filter(({ problem }) => problem !== undefined).length;
-    const outcome = done(`Accepted ${count(accepted.length, 'change')}.`);
+    const lock = changes.find(({ id, kind }) => kind === 'lock' && ids.includes(id));
+    const outcome = [
+      done(`Accepted ${count(accepted.length, 'change')}.`),
+      ...(lock ? [`Commit ${oneLine(lock.file)}, so that your teammates get the repair.`] : []),
+    ];
     const found = (issuers ?? []).flatMap(({ server, issuer, problem }) =>
       issuer === undefined
         ? [warning(oneLine(problem ?? ''))]
@@ -80,11 +84,11 @@ export const trust = defineCommand<{ from?: string; fresh?: boolean; yes?: boole
     if (left > 0)
       return report(
         accepted,
-        [outcome, ...found, `${count(left, 'change')} cannot be accepted.`, ...undo],
+        [...outcome, ...found, `${count(left, 'change')} cannot be accepted.`, ...undo],
         true,
         { issuers },
       );
-    return report(accepted, [outcome, ...found, next('tools', 'see what is served')], false, { issuers });
+    return report(accepted, [...outcome, ...found, next('tools', 'see what is served')], false, { issuers });
   },
 });
 

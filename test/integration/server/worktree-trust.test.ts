@@ -206,6 +206,7 @@ describe("trust across a repository's worktrees @long", () => {
       return stdout + stderr;
     };
     assert.match(await run('tools'), /git worktree repair/);
+    assert.doesNotMatch(await run('tools'), /was at|was moved from/);
     // The doctor tests that a store can be written, which must not give the worktree one of its own.
     assert.match(await run('doctor'), /git worktree repair/);
     git(moved, 'worktree', 'repair');

@@ -33,7 +33,10 @@ describe('a lock file in git @long', function () {
     async function resolves(...command: string[]) {
       assert.equal(await git(...command), 1, command.join(' '));
       assert.match(space.read(LOCK), /^<{7}/m);
-      assert.match(await space.run('trust', '--yes'), /merge conflict[^]*get_b: promoted/);
+      assert.match(
+        await space.run('trust', '--yes'),
+        /merge conflict[^]*get_b: promoted[^]*Commit forge.lock.json/,
+      );
       assert.deepEqual(lockedIn(space), ALL);
     }
     await resolves('merge', 'other');
