@@ -70,10 +70,11 @@ export function describeExposure(exposure: Exposure): string {
 }
 
 /** Such as `gets SHOP_TOKEN`. */
-export function whatItGets({ secrets, issuer, isIssuer, profile }: Exposure, whose = ''): string {
+export function whatItGets({ origin, secrets, issuer, isIssuer, profile }: Exposure, whose = ''): string {
+  const at = issuer === origin ? '' : ` at ${issuer || 'the issuer that it names'}`;
   const gets = [
     ...(secrets.length > 0 ? [whose + secrets.join(', ')] : []),
-    ...(issuer === undefined ? [] : [`the token of your sign-in at ${issuer || 'the issuer that it names'}`]),
+    ...(issuer === undefined ? [] : [`the token of your sign-in${at}`]),
   ].join(' and ');
   const what = isIssuer ? `signs you in${gets && `, and gets ${gets}`}` : `gets ${gets || 'no secret'}`;
   return what + underWhich({ profile });

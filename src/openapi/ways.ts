@@ -47,6 +47,6 @@ export function chooseWay(ways: readonly Way[], { way, clientId }: WantedAuth): 
   const wanted = `${way === undefined ? '' : ` named "${oneLine(way, 40)}"`}${clientId === undefined ? '' : ' that takes a client ID'}`;
   const offered = ways.length > 0 ? `It offers ${ways.map(({ name }) => name).join(', ')}. ` : '';
   throw new ForgeError('invalid', `The spec declares no way in${wanted}.`, {
-    fix: `${offered}For another, write the API's "auth" in the config.`,
+    fix: `${offered}For a sign-in that it leaves out, add --issuer <url>. For any other way, write the API's "auth" in the config.`,
   });
 }

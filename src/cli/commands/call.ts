@@ -14,7 +14,7 @@ import { defineCommand } from '../command.ts';
 import { ApprovalPrompter, type PromptedItem } from '../inbox/prompter.ts';
 import { LONGEST_MESSAGE } from '../limits.ts';
 import { next, plainLines } from '../output/layout.ts';
-import { nextToTrust } from '../output/next-steps.ts';
+import { nextToLogIn, nextToTrust } from '../output/next-steps.ts';
 import { withProgress } from '../output/progress.ts';
 import { tell } from '../output/streams.ts';
 import { canPrompt, readStandardInput } from '../prompts.ts';
@@ -57,9 +57,13 @@ export const call = defineCommand<{ dryRun?: boolean }>({
     const isUnserved = outcome === 'unknown_tool' || outcome === 'quarantined';
     const advice =
       isUnserved && !options.json && target.kind !== 'gateway' ? await whyUnserved(session, name) : [];
+    const logins =
+      outcome === 'upstream_error' && !options.json
+        ? await nextToLogIn(session, ({ neededSince }) => neededSince !== undefined)
+        : [];
     return {
       json: result,
-      lines: () => (advice.length > 0 ? advice : describeResult(result)),
+      lines: () => (advice.length > 0 ? advice : [...describeResult(result), ...logins]),
       failed: outcome !== 'ok',
     };
   },

@@ -39,6 +39,7 @@ export const init = defineCommand<
   SourceOptions & {
     auth?: string;
     clientId?: string;
+    issuer?: string;
     specSecret?: string;
     tlsCa?: string;
     tlsCert?: string;
@@ -61,6 +62,7 @@ export const init = defineCommand<
     ...sourceOptions(),
     new Option('--auth <way>', 'which of the spec\'s ways in to use, such as "code" or "device" to sign in'),
     new Option('--client-id <id>', 'the ID of the OAuth application that you registered'),
+    new Option('--issuer <url>', 'where you sign in, if the spec declares no sign-in'),
     new Option('--spec-secret <name>', "the secret that holds a bearer token for the spec's URL alone"),
     new Option('--tls-ca <file>', "a private CA, or the server's own certificate, in PEM"),
     new Option('--tls-cert <file>', 'a client certificate, in PEM'),
@@ -80,8 +82,7 @@ export const init = defineCommand<
       ([key, file]) => (file === undefined ? [] : [[key, tlsFile(file, session.root)] as const]),
     );
     const input: Input<'init'> = {
-      way: options.auth,
-      clientId: options.clientId,
+      ...wantedAuth(options, usageError),
       ...(await inputOf(spec, options)),
       specAuth: options.specSecret === undefined ? undefined : { type: 'bearer', secret: options.specSecret },
       tls: tls.length > 0 ? Object.fromEntries(tls) : undefined,
@@ -137,6 +138,18 @@ export const importCommand = defineCommand<SourceOptions>({
     return { json: output, lines };
   },
 });
+
+/** One of the spec's ways in, or with an issuer a sign-in that the spec need not declare. */
+function wantedAuth(
+  { auth: way, clientId, issuer }: { auth?: string; clientId?: string; issuer?: string },
+  usageError: (message: string) => never,
+): Pick<Input<'init'>, 'auth' | 'way' | 'clientId'> {
+  if (issuer === undefined) return { way, clientId };
+  const flow = way ?? 'code';
+  if (clientId === undefined) usageError('--issuer needs --client-id');
+  if (flow !== 'code' && flow !== 'device') usageError('with --issuer, --auth is "code" or "device"');
+  return { auth: [{ type: 'oauth2', flow, issuer, clientId }] };
+}
 
 async function askWay(ways: readonly Way[]): Promise<{ way: string; clientId?: string } | undefined> {
   const options = ways.map(({ name, label }) => ({ value: name, label }));

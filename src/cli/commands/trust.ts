@@ -7,6 +7,7 @@ import { defineCommand } from '../command.ts';
 import { PROGRAM } from '../constants.ts';
 import { warning } from '../output/diagnostics.ts';
 import { done, next } from '../output/layout.ts';
+import { nextToLogIn } from '../output/next-steps.ts';
 import { print, tell } from '../output/streams.ts';
 import { canPrompt, confirm } from '../prompts.ts';
 import { offerEarlierState } from './take-over.ts';
@@ -88,7 +89,9 @@ export const trust = defineCommand<{ from?: string; fresh?: boolean; yes?: boole
         true,
         { issuers },
       );
-    return report(accepted, [...outcome, ...found, next('tools', 'see what is served')], false, { issuers });
+    const logins = exposures.some(({ isIssuer }) => isIssuer) ? await nextToLogIn(session) : [];
+    const onward = logins.length > 0 ? logins : [next('tools', 'see what is served')];
+    return report(accepted, [...outcome, ...found, ...onward], false, { issuers });
   },
 });
 

@@ -9,6 +9,7 @@ import { CONFIG_FILE } from '../../workspace/layout.ts';
 import { defineCommand } from '../command.ts';
 import { warning } from '../output/diagnostics.ts';
 import { done, next, paragraphs, section, table } from '../output/layout.ts';
+import { nextToLogIn } from '../output/next-steps.ts';
 
 export const use = defineCommand<{ wholeTeam?: boolean }>({
   name: 'use',
@@ -26,6 +27,7 @@ export const use = defineCommand<{ wholeTeam?: boolean }>({
     const output = await session.call('profiles.use', { name, wholeTeam });
     const { previous, profiles, waiting, missingSecrets } = output;
     const exposures = profiles.find((one) => one.name === name)?.exposures ?? [];
+    const logins = exposures.some(({ isIssuer }) => isIssuer) ? await nextToLogIn(session) : [];
     const lines = (): string[] =>
       paragraphs(
         [done(previous === name ? `${name} is already in use.` : `Switched from ${previous} to ${name}.`)],
@@ -48,6 +50,7 @@ export const use = defineCommand<{ wholeTeam?: boolean }>({
               ]
             : []),
         ],
+        logins,
       );
     return { json: output, lines };
   },

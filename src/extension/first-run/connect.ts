@@ -15,7 +15,7 @@ import { openFile } from '../ui/documents.ts';
 import { notify, withProgress } from '../ui/notify.ts';
 import { pickOne } from '../ui/pick.ts';
 import { isServiceAddress, pickSpec, WITHOUT_SPEC, type Origin } from './find-spec.ts';
-import { askBaseUrl, askClient, completeAuth, pickApiName, pickAuth, pickWay } from './settings.ts';
+import { askBaseUrl, askClient, pickApiName, pickAuth, pickWay } from './settings.ts';
 
 interface Settings extends Origin {
   readonly api: string;
@@ -145,8 +145,7 @@ async function askAboutSpec(
   // A relative token URL follows the base URL.
   const inferred =
     baseUrl === inspection.baseUrl ? inspection : await folder.call('inspect', { ...origin, api, baseUrl });
-  const way = await pickWay(inferred, baseUrl);
-  const auth = way && (await completeAuth(way));
+  const auth = await pickWay(api, inferred, baseUrl);
   return auth && { api, ...origin, baseUrl, auth };
 }
 

@@ -34,21 +34,29 @@ export function askBaseUrl(
   });
 }
 
-/** Asked only where the spec declares several. */
+/** Asked only where the spec declares several. It may still leave one out, as Gitea's does its sign-in. */
 export async function pickWay(
+  api: string,
   { auth, ways = [] }: Output<'inspect'>,
   baseUrl: string,
 ): Promise<Auth[] | undefined> {
-  if (ways.length < 2) return auth;
-  return pickOne(
-    { title: 'The API has several ways in', prompt: `The credential is sent to ${baseUrl}.` },
-    ways.map((way) => ({
+  if (ways.length < 2) return completeAuth(auth);
+  const prompt = `The credential is sent to ${baseUrl}.`;
+  const chosen = await pickOne<Auth[] | null>({ title: 'The API has several ways in', prompt }, [
+    ...ways.map((way) => ({
       value: way.auth,
       label: way.label.replace(/\.$/, ''),
       description: secretsOf(way.auth).join(' and '),
       icon: way.isSignIn ? 'account' : 'key',
     })),
-  );
+    {
+      value: null,
+      label: 'Another way…',
+      description: 'such as a sign-in that the spec leaves out',
+      icon: 'ellipsis',
+    },
+  ]);
+  return chosen === null ? pickAuth(api, prompt) : chosen && completeAuth(chosen);
 }
 
 /** Most sign-ins need no secret, so only a failed one asks whether the client has one. */
@@ -77,7 +85,7 @@ function secretPrefixOf(api: string): string {
 }
 
 /** A spec tells the kind of credential, but not who the person is. */
-export async function completeAuth(inferred: Auth[]): Promise<Auth[] | undefined> {
+async function completeAuth(inferred: Auth[]): Promise<Auth[] | undefined> {
   const complete: Auth[] = [];
   for (const auth of inferred) {
     const { setup } = schemeOf(auth);

@@ -283,4 +283,32 @@ describe('init, for a spec with a sign-in', () => {
     workspace.edit('forge.config.json', ({ api }) => (api.auth.issuer = 'https://other.test'));
     assert.match(await workspace.run('trust', '--yes'), /sign-in at https:\/\/other\.test/);
   });
+
+  it('writes a sign-in that the spec leaves out, and names the login wherever one is missing', async () => {
+    const workspace = scratchWorkspace({
+      'openapi.json': openApi({ '/a': { get: {} } }, { servers: [{ url: 'https://api.test' }] }),
+    });
+    const init = async (...more: string[]) => workspace.start(['init', 'openapi.json', ...more]).ended;
+    assert.match((await init('--client-id', 'mine')).stderr, /add --issuer <url>/);
+    assert.match((await init('--issuer', 'https://api.test')).stderr, /--issuer needs --client-id/);
+    assert.match((await init('--issuer', 'http://id.test', '--client-id', 'mine')).stderr, /must use https/);
+    assert.ok(!workspace.exists('forge.config.json'));
+
+    const { stdout } = await init('--issuer', 'https://api.test', '--client-id', 'mine');
+    assert.match(stdout, /signs you in, and gets the token of your sign-in\n[^]*forge-mcp login\n/);
+    assert.deepEqual(workspace.readJson('forge.config.json').api.auth, {
+      type: 'oauth2',
+      flow: 'code',
+      issuer: 'https://api.test',
+      clientId: 'mine',
+    });
+
+    const login = /Next, to sign in: forge-mcp login$/m;
+    workspace.edit('forge.config.json', (config) => (config.profiles = { other: {} }));
+    assert.match(await workspace.run('trust', '--yes'), login);
+    assert.match(await workspace.run('use', 'other'), login);
+    const { drafted } = await workspace.json('draft', '--all');
+    await workspace.run('promote', '--all');
+    assert.match((await workspace.start(['call', drafted[0].name]).ended).stdout, login);
+  });
 });
