@@ -94,7 +94,9 @@ export function baseRating({ name, risk, unaccepted, partOf }: Rated, matrix: Ma
   if (rule && !(isFloor && highestRisk(rule.level, risk ?? 'CRITICAL') !== rule.level)) {
     return { level: rule.level, factor: `The config's rule "${rule.pattern}" rates ${name} ${rule.level}.` };
   }
-  if (risk) return { level: risk, factor: `${name} is rated ${risk}.` };
+  // A dry run of a tool that writes is rated by its reads alone.
+  const rated = unaccepted?.kind === 'trial' ? `This trial of ${name}` : name;
+  if (risk) return { level: risk, factor: `${rated} is rated ${risk}.` };
   return { level: 'CRITICAL', factor: `Nobody has rated ${name}, so it is CRITICAL.` };
 }
 

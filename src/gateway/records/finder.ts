@@ -135,7 +135,10 @@ export class RecordFinder {
       .sort((a, b) => Number(isShaped(a.tool)) - Number(isShaped(b.tool)));
     if (fitting.length === 0 && named)
       return `Its tool file names ${named.tool}, which is no promoted read of an API that these arguments fit.`;
-    if (fitting.length === 0) return isOnRecord ? 'No promoted tool reads this record.' : undefined;
+    if (fitting.length === 0)
+      return isOnRecord
+        ? 'No promoted tool reads this record. Promote one for the GET of its path.'
+        : undefined;
 
     const { assessor, config } = this.deps;
     const allowed = fitting.filter(({ tool }) => mayUse(caller, tool));

@@ -10,6 +10,7 @@ import { choiceFacts, searchFacts, toolFacts } from '../facts.ts';
 import { MAX_OPERATIONS, MAX_SEARCHES, SHOWN_NEAREST } from '../limits.ts';
 import { nearestTools } from '../nearest.ts';
 import { differencesFromProposal, operationsOf } from '../proposal.ts';
+import { withRecordReads } from '../record-reads.ts';
 import { saveWork } from '../save.ts';
 import { loaded } from '../session-context.ts';
 import { diagnoseName } from '../work-files.ts';
@@ -58,7 +59,7 @@ export const forgeChoose = sessionTool({
       'Give either "operation" or "operations"',
     ),
   async run({ operation: label = '', operations: labels, api }, sessionContext) {
-    const { workshop, session, work, loadError } = sessionContext;
+    const { workshop, session, snapshot, work, loadError } = sessionContext;
     const isWritten = session.hasFiles || session.isAdopted;
     if (isWritten && !work) throw new ForgeError('conflict', loadError ?? "The tool's files cannot be read.");
     if (isWritten && work && !(labels && kindOf(work.tool).operations.length > 0)) {
@@ -68,9 +69,10 @@ export const forgeChoose = sessionTool({
       });
     }
     const known = await workshop.operations();
+    const chosen = labels?.map((one) => known.named(one, api));
     return {
-      session: labels
-        ? await chooseOperations(sessionContext, [...new Set(labels.map((one) => known.named(one, api)))])
+      session: chosen
+        ? await chooseOperations(sessionContext, withRecordReads(chosen, known, snapshot))
         : await chooseOperation(workshop, session, known.named(label, api)),
       more: (after) => ({ draft: isWritten ? toolFacts(loaded(after)) : choiceFacts(loaded(after)) }),
     };

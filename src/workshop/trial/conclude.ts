@@ -17,6 +17,7 @@ import {
   SHOWN_WRITES,
 } from '../limits.ts';
 import { undescribedFields } from '../outline.ts';
+import { previewOnlyRequests } from '../record-reads.ts';
 import { wireHash, type Trial } from '../session.ts';
 import type { LoadedSessionContext } from '../session-context.ts';
 import { isEmptyResult } from './findings.ts';
@@ -70,7 +71,10 @@ export async function concludeTrial(
     );
   if (nothing) faults.push(nothing);
 
-  const unmade = context.requests.flatMap(({ tool: { name } }) => (reads.made.has(name) ? [] : name));
+  const forPreviews = previewOnlyRequests(tool);
+  const unmade = context.requests
+    .map((request) => request.tool.name)
+    .filter((name) => !reads.made.has(name) && !forPreviews.includes(name));
   const guessed = undescribedFields(tool, context.operation?.drafter.replySchema(context.operation));
   const unchecked = [
     ...paging.unchecked,

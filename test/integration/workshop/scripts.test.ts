@@ -11,8 +11,8 @@ describe('the workshop, with a script tool', () => {
   const writes = () => shop.api.requests.filter(({ method }) => method !== 'GET');
   const errorsOfCheck = async () =>
     (await shop.server.control('check', {})).diagnostics.filter(({ severity }) => severity === 'error');
-  async function open(config = {}) {
-    shop = await openTracker(config);
+  async function open(config = {}, served?: string) {
+    shop = await openTracker(config, served);
     forging = await shop.start('Move issues to a milestone by its name');
   }
 
@@ -33,6 +33,7 @@ describe('the workshop, with a script tool', () => {
     const { pendingId } = await forging.call('forge_try', TRIAL);
     const { kind, factors } = await shop.server.nextApproval();
     assert.deepEqual([kind, shop.api.requests], ['trial', []]);
+    assert.equal(factors[0], 'This trial of move_issues is rated LOW.');
     assert.match(factors.join(), /first trial of GET \/issues, GET \/milestones, which/);
     await shop.restart();
     const tried = await shop.approve(pendingId);
@@ -60,6 +61,26 @@ describe('the workshop, with a script tool', () => {
       ['/issues/13', '/issues/14'],
     );
   });
+
+  for (const [served, added] of [
+    ['GET /milestones', ['get_issue']],
+    ['GET /issues/{number}', []],
+  ] as const)
+    it(`gives its updates a preview where ${served} is the only tool`, async () => {
+      await open({ approvals: { holdSeconds: 0, preview: true } }, served);
+      await forging.reach('promote', MOVE);
+      await forging.promote();
+      assert.deepEqual(Object.keys(shop.workspace.readJson('forge/tools/move_issues.json').requests).sort(), [
+        'edit_issue',
+        ...added,
+        'list_issues',
+        'list_milestones',
+      ]);
+      await (await shop.server.connect()).call('move_issues', { label: 'idea', milestone: 'v0' });
+      await shop.server.waitFor('the previews', async () =>
+        (await shop.server.nextApproval()).steps.every(({ preview }) => preview?.state === 'ready'),
+      );
+    });
 
   it('sends a trial only after a dry run, and with an approval of the plan', async () => {
     await open({ approvals: { holdSeconds: 0, from: 'CRITICAL' } });

@@ -61,8 +61,8 @@ function respond({ method, url }) {
   };
 }
 
-export async function openTracker(config = {}) {
-  return openWorkshop(config, TRACKER, { respond, served: 'GET /issues/{number}' });
+export async function openTracker(config = {}, served = 'GET /issues/{number}') {
+  return openWorkshop(config, TRACKER, { respond, served });
 }
 
 export const moduleOf = (code) => `export default async function (args, { tools, plan }) {\n${code}\n}`;
