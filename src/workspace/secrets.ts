@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { ForgeError } from '../domain/errors.ts';
 import { FROM_REPLY, isOrdinaryWord, type Secrets } from '../domain/secrets.ts';
 import { cleanValue, EnvFile } from './env-file.ts';
@@ -20,10 +21,10 @@ export interface SecretSources {
 }
 
 export function createSecrets(sources: SecretSources): Secrets {
-  const { root, rootName = 'the workspace', env, fromEditor, alwaysMask = [], isKey = () => true } = sources;
+  const { root, rootName, env, fromEditor, alwaysMask = [], isKey = () => true } = sources;
   const envFile = root === undefined ? undefined : new EnvFile(root);
   const memory = new SecretMemory();
-  const agentWrites = sources.rootName === undefined;
+  const agentWrites = rootName === undefined;
   // The agents' key may come from `.env` too.
   for (const value of alwaysMask) memory.keep(value, agentWrites && value === envFile?.get('FORGE_MCP_KEY'));
   const places = [fromEditor && "the editor's secret storage", 'the environment', envFile && ENV_FILE];
@@ -44,7 +45,9 @@ export function createSecrets(sources: SecretSources): Secrets {
     if (diagnostic) throw new ForgeError('missing_secret', diagnostic.message, { fix: diagnostic.fix });
     const shown = shownName(name);
     const sought = new Intl.ListFormat('en').format(places.filter((place) => place !== undefined));
-    const where = envFile ? `in ${rootName}'s ${ENV_FILE}` : "in the server's environment";
+    // By its path, since a worktree reads another folder's file.
+    const file = rootName === undefined ? join(root ?? '', ENV_FILE) : `${rootName}'s ${ENV_FILE}`;
+    const where = envFile ? `in ${file}` : "in the server's environment";
     throw new ForgeError('missing_secret', `The secret ${shown} is not set. Forge looked in ${sought}.`, {
       fix:
         shown === name

@@ -37,6 +37,28 @@ describe('a git worktree @long', () => {
     assert.equal(stateFolders().length, 1);
   });
 
+  it('of a bare repository serves what its sibling trusted, with the secret in the file that Forge names', async () => {
+    const { api, main } = await repository();
+    git(main.root, 'clone', '--bare', '.', '../notes.git');
+    const bare = realpathSync(main.path('../notes.git'));
+    const [one, two] = [addWorktree(bare, '../one'), addWorktree(bare, '../two')];
+    const run = ({ root }: { root: string }, ...words: string[]) =>
+      main.start([...words, '--workspace', root]).ended;
+    assert.equal((await run(one, 'trust', '--yes')).code, 0);
+    const refused = await run(two, 'call', 'list_notes');
+    assert.ok(refused.stdout.includes(`Set NOTES_TOKEN in ${join(bare, '.env')}.`), refused.stdout);
+
+    main.write('../notes.git/.env', 'NOTES_TOKEN=token-of-the-bare-repository\n');
+    one.edit(LIST_NOTES, { description: 'Something else.' });
+    assert.match((await run(one, 'call', 'list_notes')).stdout, /quarantined/);
+    one.remove();
+    assert.equal((await run(two, 'call', 'list_notes')).code, 0);
+    assert.deepEqual(
+      api.requests.map(({ headers }) => headers.authorization),
+      ['Bearer token-of-the-bare-repository'],
+    );
+  });
+
   it('keeps an edited tool, a retirement in its lock file and other settings to itself', async () => {
     const { api, main, task, serve } = await repository();
     const { server, there } = await serve();
