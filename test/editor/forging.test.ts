@@ -1,18 +1,12 @@
 import assert from 'node:assert/strict';
 import { defer } from '../support/cleanup.ts';
 import { panelIn } from '../support/panel.ts';
-import { followPlan, stageOf, type Seen } from '../support/scripted-model.ts';
+import { followPlan, stageOf } from '../support/scripted-model.ts';
 import { until } from '../support/wait.ts';
 import type { Workspace } from '../support/workspace.ts';
-import type { ModelPart, ModelRequest } from './driver/link.ts';
-import { CLOSE_MATCHING, giteaWorkspace, NOTES, OPEN_ISSUES } from './harness/gitea-workspace.ts';
+import type { ModelPart } from './driver/link.ts';
+import { CLOSE_MATCHING, giteaWorkspace, NOTES, OPEN_ISSUES, seenOf } from './harness/gitea-workspace.ts';
 import { openWindow, serverOf, type EditorWindow } from './harness/window.ts';
-
-const seenOf = ({ messages, tools }: ModelRequest): Seen => ({
-  texts: messages.map(({ text }) => text),
-  lastCall: messages.flatMap(({ calls }) => calls).at(-1)?.tool,
-  tools: tools.map(({ name }) => name),
-});
 
 describe('@forge, against Gitea', () => {
   let workspace: Workspace;

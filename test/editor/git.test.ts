@@ -28,9 +28,21 @@ describe('a workspace in git', () => {
 
     await git('merge', 'other');
     const conflict = await window.notification('merge conflict');
+    const problems = () =>
+      window.evaluate((vscode) =>
+        vscode.languages
+          .getDiagnostics()
+          .filter(([{ path }]) => path.endsWith('forge.lock.json'))
+          .flatMap(([, found]) => found.filter(({ source }) => source === 'Forge'))
+          .map(({ message, range }) => ({ message, line: range.start.line })),
+      );
+    const problem = await until('the problem', async () => (await problems())[0]);
+    assert.match(problem.message, /merge conflict/);
+    assert.match(space.read(LOCK).split('\n')[problem.line]!, /^<{7}/);
     await window.screenshot('a conflict in the lock file');
     await conflict.click('Repair');
     await window.notification('Repaired the lock file');
+    await until('the problem to go', async () => (await problems()).length === 0);
     assert.deepEqual(Object.keys(space.readJson(LOCK).tools), ['get_a', 'get_b', 'get_c', 'get_z']);
     await commit();
     await window.tidy();

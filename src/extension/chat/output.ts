@@ -61,7 +61,8 @@ export class EditorOutput implements ChatOutput {
     this.paragraph('Files:');
     // A link shows only the file's name, which a tool's files share.
     for (const path of paths) {
-      this.write(`- ${markdownText(posix.basename(posix.dirname(path)))}: `);
+      const label = path.endsWith('.js') ? 'script' : posix.basename(posix.dirname(path));
+      this.write(`- ${markdownText(label)}: `);
       this.stream.anchor(vscode.Uri.joinPath(root, path));
       this.write('\n');
     }

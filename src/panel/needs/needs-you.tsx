@@ -61,11 +61,16 @@ export function NeedsYou({ hidesWhenEmpty }: { hidesWhenEmpty?: boolean }): VNod
 
   const waiting = approvals.length + questions.length + signIns.length + groups.length;
   const waitedBefore = useRef(waiting);
+  const section = document.getElementById('needs');
+  const hadFocus = document.hasFocus() && section?.contains(document.activeElement);
   useLayoutEffect(() => {
     if (waiting > waitedBefore.current) memory.slot('needs.open').set(true);
     // The card that had the focus is gone. The next card's Approve must not inherit a key press.
     if (waiting < waitedBefore.current && document.hasFocus() && document.activeElement === document.body)
       document.querySelector<HTMLElement>('#needs button')?.focus({ preventScroll: true });
+    // Whoever read the last card to its end would be left far below, where the next one cannot be seen.
+    if (waiting === 0 && hadFocus && section && section.getBoundingClientRect().top < 0)
+      section.scrollIntoView();
     waitedBefore.current = waiting;
   }, [waiting]);
 

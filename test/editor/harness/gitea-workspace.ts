@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { startGitea } from '../../support/gitea.ts';
-import type { Plan } from '../../support/scripted-model.ts';
+import type { Plan, Seen } from '../../support/scripted-model.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
+import type { ModelRequest } from '../driver/link.ts';
 
 const REPOSITORY = '/repos/{owner}/{repo}';
 
@@ -68,6 +69,13 @@ export const CLOSE_MATCHING = {
   ),
   assert: 'result.word == arguments.word && length(result.closed[?!number]) == `0`',
 } satisfies Plan;
+
+/** What the scripted model needs of a request from the editor. */
+export const seenOf = ({ messages, tools }: ModelRequest): Seen => ({
+  texts: messages.map(({ text }) => text),
+  lastCall: messages.flatMap(({ calls }) => calls).at(-1)?.tool,
+  tools: tools.map(({ name }) => name),
+});
 
 /** A real Gitea, and a workspace that serves repo_get, issue_create_issue and issue_delete. repo_search is a candidate. */
 export async function giteaWorkspace(context: Mocha.Context, config: object = {}) {
