@@ -70,3 +70,6 @@ export function matcherOf(words: string): (text: string) => boolean {
   const wanted = words.toLowerCase().split(/\s+/).filter(Boolean);
   return (text) => wanted.every((word) => text.includes(word));
 }
+
+/** A script tool's request without the tool's name, which is often as much as a narrow row shows. */
+export const ownNameOf = (toolName: string): string => toolName.slice(toolName.indexOf('.') + 1);

@@ -100,9 +100,11 @@ describe("a newcomer's first hour with Gitea, in the editor", () => {
 
     await panel.showOnly('Activity');
     await panel.row('Calls', CLOSE_MATCHING.name).first().click();
+    await panel.shows(/^issue_list_issues$/, panel.list('Calls of the script'));
     await window.screenshot('journey 9 activity');
     await panel.button('Undo…').click();
     await panel.shows('The undo sends 2 writes');
+    await panel.shows('Request of issue_edit_issue');
     await window.screenshot('journey 10 undo');
     await panel.button('Undo 2 Writes').click();
     await panel.shows('Undid 2 writes.');
@@ -134,6 +136,5 @@ describe("a newcomer's first hour with Gitea, in the editor", () => {
     task.write(script, readFileSync(task.path(script), 'utf8').replace('includes', 'endsWith'));
     assert.equal((await agent.call(CLOSE_MATCHING.name, beans)).outcome, 'quarantined');
     assert.equal((await (await server.connect()).call(CLOSE_MATCHING.name, beans)).outcome, 'ok');
-    await window.screenshot('journey 12 edited in the worktree');
   });
 });

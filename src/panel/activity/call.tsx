@@ -6,7 +6,7 @@ import { isInner } from '../../domain/runs.ts';
 import { oneLine, revealHidden } from '../../domain/text.ts';
 import { inWorktree, worktreeName } from '../../domain/worktree.ts';
 import { useEditor, usePanel, useWatched } from '../context.ts';
-import { duration, moment, readableJson } from '../format.ts';
+import { duration, moment, readableJson, ownNameOf } from '../format.ts';
 import { Button, Disclosure, IconButton } from '../ui/controls.tsx';
 import { Code, Risk, Title } from '../ui/text.tsx';
 import { OutcomeIcon, OUTCOMES } from './outcome.tsx';
@@ -20,13 +20,14 @@ function outcomeLabelOf({ outcome, status_code }: CallRow): string {
 export function CallLines({ call }: { call: CallRow }): VNode {
   // Forge's own read for a single call stands among the agents' calls.
   const isInRun = isInner(call) && call.run_id !== null;
+  const name = isInRun ? ownNameOf(call.tool_name) : call.tool_name;
   const purpose = call.run_part === 'preview' && 'Preview';
   const args = isInRun && call.input_json !== null && call.input_json !== '{}' && oneLine(call.input_json);
   return (
     <div class="two-lines">
       <OutcomeIcon outcome={call.outcome} />
       <span class="line centred">
-        <span class="grow clipped">{oneLine(call.tool_name)}</span>
+        <span class="grow clipped">{oneLine(name)}</span>
         {!isInner(call) && <UndoneMark entry={call} />}
         {call.run_part === 'write' && <span class="method">WRITE</span>}
         {call.outcome !== 'running' && <span class="muted small">{duration(call.latency_ms)}</span>}

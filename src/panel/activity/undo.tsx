@@ -7,7 +7,7 @@ import { isRun, type LogEntry } from '../../domain/runs.ts';
 import { count, oneLine, revealHidden } from '../../domain/text.ts';
 import type { KeptWrite, UndoPlan, UndoResult, UndoSummary } from '../../domain/undo.ts';
 import { usePanel, useWatched } from '../context.ts';
-import { moment, someOf } from '../format.ts';
+import { moment, someOf, ownNameOf } from '../format.ts';
 import { Effect, Target } from '../needs/preview.tsx';
 import { Banner, Confirm } from '../ui/banner.tsx';
 import { Button, Disclosure, Icon, Loading } from '../ui/controls.tsx';
@@ -135,7 +135,10 @@ function Steps({ plan: { steps, kept, riskLevel, warnings, caller } }: { plan: U
             <li key={index} class={`plan-group is-${(step.riskLevel ?? riskLevel).toLowerCase()}`}>
               <Target step={step} />
               <Effect step={step} isWhole={step.lost === undefined} />
-              <Disclosure title={`Request of ${oneLine(step.toolName)}`} open={!step.changes && !step.lost}>
+              <Disclosure
+                title={`Request of ${oneLine(ownNameOf(step.toolName))}`}
+                open={!step.changes && !step.lost}
+              >
                 <Code
                   label={`Exact request that undoes write ${step.write}`}
                   text={step.request}

@@ -9,7 +9,7 @@ import { useEditor, usePanel } from '../context.ts';
 import { argumentLines } from '../format.ts';
 import { UNFOLDED_REQUEST } from '../limits.ts';
 import { Button, Disclosure, Icon, IconButton } from '../ui/controls.tsx';
-import { Code, Countdown, Risk, Title } from '../ui/text.tsx';
+import { Code, Countdown, Risk, Title, Wrapping } from '../ui/text.tsx';
 import { Decision } from './decision.tsx';
 import { Plan } from './plan.tsx';
 import { Effect, isChangeCut, Target, UndoNotes } from './preview.tsx';
@@ -56,7 +56,9 @@ export function ApprovalCard({ approval, isSteady }: Props): VNode {
       {plan && (
         <ul class="plain plan-counts" aria-label="Writes by tool">
           {plan.counts.map((text, index) => (
-            <li key={index}>{text}</li>
+            <li key={index}>
+              <Wrapping text={text} />
+            </li>
           ))}
         </ul>
       )}
@@ -81,7 +83,9 @@ export function ApprovalCard({ approval, isSteady }: Props): VNode {
       ))}
       <ul class="plain muted" aria-label="Reasons">
         {reasons.map((reason) => (
-          <li key={reason}>{revealHidden(reason)}</li>
+          <li key={reason}>
+            <Wrapping text={revealHidden(reason)} />
+          </li>
         ))}
         {plan && <li>{scope}</li>}
       </ul>

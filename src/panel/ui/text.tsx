@@ -35,8 +35,12 @@ export function Code({ label, text, isUnfolded }: CodeProps): VNode {
 
 /** A name or a path, which wraps between its words. */
 export function Breakable({ text }: { text: string }): VNode {
-  const words = oneLine(text).split(/(?<=[_./])/);
-  return <>{words.flatMap((word) => [word, <wbr />])}</>;
+  return <Wrapping text={oneLine(text)} />;
+}
+
+/** A sentence that is safe to show, whose names wrap in the same way. */
+export function Wrapping({ text }: { text: string }): VNode {
+  return <>{text.split(/(?<=[_./])/).flatMap((word) => [word, <wbr />])}</>;
 }
 
 /** A tool's or a file's name as a heading. */
