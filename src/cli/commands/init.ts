@@ -260,6 +260,8 @@ function describeWays({ ways = [] }: Output<'init'>): string[] {
     `--auth ${name}${isSignIn ? ' --client-id <id>' : ''}`,
     label,
   ]);
+  if (!ways.some(({ isSignIn }) => isSignIn))
+    rows.push(['--issuer <url>', 'You sign in with OAuth, if the API has that. Add --client-id <id>.']);
   return section(
     'The spec offers several ways in. To change, run init again with one of these',
     table(rows, { indent: true }),

@@ -286,7 +286,15 @@ describe('init, for a spec with a sign-in', () => {
 
   it('writes a sign-in that the spec leaves out, and names the login wherever one is missing', async () => {
     const workspace = scratchWorkspace({
-      'openapi.json': openApi({ '/a': { get: {} } }, { servers: [{ url: 'https://api.test' }] }),
+      'openapi.json': openApi(
+        { '/a': { get: {} } },
+        {
+          servers: [{ url: 'https://api.test' }],
+          components: {
+            securitySchemes: { a: { type: 'http', scheme: 'bearer' }, b: { type: 'http', scheme: 'basic' } },
+          },
+        },
+      ),
     });
     const init = async (...more: string[]) => workspace.start(['init', 'openapi.json', ...more]).ended;
     assert.match((await init('--client-id', 'mine')).stderr, /add --issuer <url>/);
@@ -294,6 +302,7 @@ describe('init, for a spec with a sign-in', () => {
     assert.match((await init('--issuer', 'http://id.test', '--client-id', 'mine')).stderr, /must use https/);
     assert.ok(!workspace.exists('forge.config.json'));
 
+    assert.match((await init()).stdout, /--auth basic.*\n +--issuer <url>/);
     const { stdout } = await init('--issuer', 'https://api.test', '--client-id', 'mine');
     assert.match(stdout, /signs you in, and gets the token of your sign-in\n[^]*forge-mcp login\n/);
     assert.deepEqual(workspace.readJson('forge.config.json').api.auth, {
