@@ -70,9 +70,9 @@ export class Scrubbers {
   }
 
   private candidatesFor(text: string): string[] {
-    return this.all.size <= FEW || escapesAlphanumerics(text)
+    return this.all.size <= FEW
       ? (this.sorted ??= longestFirst(this.all.keys()))
-      : longestFirst(this.suspectsIn(text));
+      : longestFirst(this.suspectsIn(text + cluesBehindEscapes(text)));
   }
 
   private suspectsIn(text: string): Set<string> {
@@ -117,11 +117,29 @@ function cluesOf(secret: string): string[] {
   return secret.length < SHORT_SECRET_LENGTH ? [''] : [secret, ...base64Cores(secret)].map(longestRunOf);
 }
 
+const ESCAPED_ALPHANUMERIC = /(?:%(?:25){0,8}|\\\\?u00)(3\d|[46][1-9a-f]|[57][\da])/gi;
+
+/**
+ * What a clue would read as if one of the text's escapes were its first. What precedes that one is left as it is,
+ * since a secret may begin inside what only looks like an escape.
+ */
+function cluesBehindEscapes(text: string): string {
+  if (!escapesAlphanumerics(text)) return '';
+  const places: [before: string, start: number][] = [];
+  let saved = 0;
+  const plain = text.replace(ESCAPED_ALPHANUMERIC, (escape, hex: string, at: number) => {
+    places.push([text.slice(Math.max(0, at - CLUE_LENGTH + 1), at), at - saved]);
+    saved += escape.length - 1;
+    return String.fromCharCode(parseInt(hex, 16));
+  });
+  return places.map(([before, start]) => before + plain.slice(start, start + CLUE_LENGTH)).join('');
+}
+
 /** Encoders seldom do, so most texts with escapes can still be judged by their clues. */
 function escapesAlphanumerics(text: string): boolean {
   // Far quicker than the pattern, and it settles most texts.
   if (!text.includes('%') && !text.includes('\\u00')) return false;
-  return /(?:%(?:25){0,8}|\\u00)(?:3\d|[46][1-9a-f]|[57][\da])/i.test(text);
+  return text.search(ESCAPED_ALPHANUMERIC) !== -1;
 }
 
 /** Only where it stands alone, and never as a bare JSON number or literal, which masking would break. */
