@@ -1,10 +1,9 @@
 import { MASK } from '../../domain/call.ts';
 import { ForgeError } from '../../domain/errors.ts';
 import { keyTestOf, redactFields } from '../../domain/redact.ts';
-import { writeJson } from '../../json/exact.ts';
-import { maskJson } from '../../json/text.ts';
+import { compactJson, maskJson } from '../../json/text.ts';
 import { charge } from '../../worker/inline.ts';
-import { valueOrText } from '../json.ts';
+import { MAX_REPLY_DEPTH } from '../limits.ts';
 
 /** What it costs to find that a text is no JSON, and to look at the place of one name. */
 const FAILED_PARSE = 1000;
@@ -91,17 +90,17 @@ class Redactor {
   }
 
   /** Parsed JSON, with whatever its strings hold. */
-  value(value: unknown, wrappings = 0): unknown {
-    return redactFields(value, this.fields, (text) => this.string(text, wrappings));
+  value(value: unknown): unknown {
+    return redactFields(value, this.fields, (text) => this.string(text));
   }
 
   /** The same for compact JSON, which need not be parsed for it. */
-  json(json: string): string {
+  json(json: string, wrappings = 0): string {
     if (this.fields.length === 0) return json;
     const isNamed = keyTestOf(this.fields);
     return maskJson(json, {
       field: (key) => (isNamed(key) ? MASK : undefined),
-      string: (text) => this.string(text),
+      string: (text) => this.string(text, wrappings),
     });
   }
 
@@ -142,9 +141,10 @@ class Redactor {
   private inJson(text: string, wrappings: number): string | undefined {
     if (!/^\s*[[{"]/.test(text)) return undefined;
     charge(FAILED_PARSE + text.length);
-    const value = valueOrText(text);
-    if (value === text) return undefined;
-    const masked = writeJson(this.value(value, wrappings));
+    // Parsing would drop what stands under a repeated key, and the text would seem to have nothing to hide.
+    const compact = compactJson(text, MAX_REPLY_DEPTH);
+    if (compact === undefined) return undefined;
+    const masked = this.json(compact, wrappings);
     return masked.includes(MASK) ? masked : text;
   }
 

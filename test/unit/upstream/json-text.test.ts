@@ -174,3 +174,18 @@ describe('a text that was found clean', () => {
     for (const _ of ['first', 'again']) assert.equal(scrubbers.scrub(text), 'a '.repeat(200) + MASK);
   });
 });
+
+describe('JSON inside a string or on a line', () => {
+  it('hides a field under a key that is repeated', () => {
+    const inner = '{"user":{"email":"a@b.test"},"user":null}';
+    const replies = {
+      'application/json': JSON.stringify({ inner }),
+      'text/event-stream': `data: ${inner}\n\n`,
+    };
+    for (const [type, text] of Object.entries(replies)) {
+      const shaped = shapeBody(Buffer.from(text), type, { redact: FIELDS, maxBytes: 1000 }, (one) => one);
+      assert.ok('text' in shaped && shaped.text.includes(MASK), JSON.stringify(shaped));
+      assert.doesNotMatch(shaped.json, /a@b\.test/);
+    }
+  });
+});
