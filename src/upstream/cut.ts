@@ -35,7 +35,7 @@ export function cutText(text: string, maxBytes: number): Cut {
 export function cutJson(value: unknown, maxBytes: number, size = jsonSize(value, Infinity)): Cut {
   if (size <= maxBytes) return { text: writeJson(value) };
   const losses: Loss[] = [];
-  const text = writeJson(fit(value, maxBytes, '', losses));
+  const text = writeJson(fit(value, maxBytes, '', losses, jsonSize(value, maxBytes)));
   const named = losses
     .toSorted((a, b) => Number(b.unit === 'item') - Number(a.unit === 'item') || b.total - a.total)
     .slice(0, LOSSES_NAMED)
@@ -79,8 +79,9 @@ interface Member {
   readonly size: number;
 }
 
-function fit(value: unknown, budget: number, path: string, losses: Loss[]): unknown {
-  if (jsonSize(value, budget) <= budget) return value;
+/** `size` need not be exact past the budget. */
+function fit(value: unknown, budget: number, path: string, losses: Loss[], size: number): unknown {
+  if (size <= budget) return value;
   if (typeof value === 'string') {
     const head = headOfString(value, budget);
     losses.push({ path, kept: head.length, total: value.length, unit: 'character' });
@@ -94,7 +95,7 @@ function fit(value: unknown, budget: number, path: string, losses: Loss[]): unkn
     if (shares.size < value.length)
       losses.push({ path, kept: shares.size, total: value.length, unit: 'item' });
     return kept(members, shares).map(([item, share]) =>
-      fit(item.value, share, `${path}[${item.key}]`, losses),
+      fit(item.value, share, `${path}[${item.key}]`, losses, item.size),
     );
   }
   if (!isRecord(value)) return null;
@@ -105,9 +106,9 @@ function fit(value: unknown, budget: number, path: string, losses: Loss[]): unkn
   if (shares.size < members.length)
     losses.push({ path, kept: shares.size, total: members.length, unit: 'field' });
   return Object.fromEntries(
-    kept(members, shares).map(([{ key, value: item }, share]) => [
+    kept(members, shares).map(([{ key, value: item, size: itemSize }, share]) => [
       key,
-      fit(item, share, path ? `${path}.${key}` : key, losses),
+      fit(item, share, path ? `${path}.${key}` : key, losses, itemSize),
     ]),
   );
 }

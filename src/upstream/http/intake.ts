@@ -23,6 +23,10 @@ export function tooLarge(maxBytes: number): ForgeError {
   );
 }
 
+/** A large piece that fills the buffer that the socket read it into holds on to nothing else. */
+const isWorthKeeping = ({ length, buffer }: Buffer): boolean =>
+  length >= BLOCK_BYTES / 4 && length === buffer.byteLength;
+
 /** The bytes of one reply while they arrive. When all replies together hold too many, the largest is dropped. */
 export class Intake {
   private blocks: Buffer[] = [];
@@ -44,6 +48,7 @@ export class Intake {
     }
     const needsBlock = piece.length > this.free.length;
     if (this.size === 0) this.blocks = [piece];
+    else if (this.free.length === 0 && isWorthKeeping(piece)) this.blocks.push(piece);
     else this.append(piece);
     this.size += piece.length;
     if (needsBlock && this.size > SMALL_REPLY_BYTES) this.makeRoom();

@@ -45,10 +45,11 @@ export function shapeBody(
   mediaType: string,
   shaping: Shaping,
   scrub: Scrub,
+  asUtf8 = (): string => body.toString(),
 ): Shaped | Scrubbed {
   // JSON that is served as a download must not slip past `redact` or `select`.
   const mayBeText = shaping.redact?.length && essenceOf(mediaType) === BYTES_TYPE;
-  const text = textOfBody(body, mayBeText ? '' : mediaType) ?? textToShape(body, shaping);
+  const text = textOfBody(body, mayBeText ? '' : mediaType, asUtf8) ?? textToShape(body, shaping);
   refuseMisreadFields(body, text, shaping);
   if (text === undefined) return scrubBytes(body, scrub);
   const isJson = mediaType === '' || isJsonType(mediaType);
@@ -186,7 +187,7 @@ const BINARY_TYPE = /^(image|audio|video|font)\/|^application\/(octet-stream|pdf
 const WESTERN = /^(iso-?8859-1|latin-?1|(windows-|cp)1252|(us-)?ascii)$/;
 
 /** The body as text, or `undefined` if it is other bytes. Where the type does not say, the bytes do. */
-function textOfBody(body: Buffer, mediaType: string): string | undefined {
+function textOfBody(body: Buffer, mediaType: string, asUtf8: () => string): string | undefined {
   const essence = essenceOf(mediaType);
   const charset = charsetOf(mediaType);
   if (!TEXT_TYPE.test(essence)) {
@@ -195,7 +196,7 @@ function textOfBody(body: Buffer, mediaType: string): string | undefined {
   }
   const first = body[0] ?? 0;
   const isPlain = first > 0 && first < 0xef && body[1] !== 0;
-  if (isPlain && (charset ?? 'utf-8') === 'utf-8' && isUtf8(body)) return body.toString();
+  if (isPlain && (charset ?? 'utf-8') === 'utf-8' && isUtf8(body)) return asUtf8();
   if (hasByteOrderMark(body)) return decodeText(body);
   const label = charset ?? declaredCharset(body);
   if (label === undefined || WESTERN.test(label)) return decodeText(body);

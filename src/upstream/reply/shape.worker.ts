@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import { serveTasks } from '../../worker/tasks.ts';
 import { Scrubbers } from '../../workspace/scrubbers.ts';
 import {
@@ -21,8 +22,11 @@ export const TASKS = {
   body(
     job: Job & { body: Buffer; mediaType: string; shaping: Shaping },
   ): Scrubbed | (Omit<Shaped, 'json'> & { json?: string }) {
-    const shaped = shapeBody(job.body, job.mediaType, job.shaping, scrubOf(job));
-    return 'json' in shaped && shaped.json === job.body.toString() ? { ...shaped, json: undefined } : shaped;
+    let text: string | undefined;
+    // Latin-1 is only copied, which is quicker than decoding.
+    const asUtf8 = (): string => (text ??= job.body.toString(isAscii(job.body) ? 'latin1' : 'utf8'));
+    const shaped = shapeBody(job.body, job.mediaType, job.shaping, scrubOf(job), asUtf8);
+    return 'json' in shaped && shaped.json === asUtf8() ? { ...shaped, json: undefined } : shaped;
   },
   text: (job: Job & { text: string; shaping: Shaping }): Shaped =>
     shapeInLayout(job.text, job.shaping, scrubOf(job)),
