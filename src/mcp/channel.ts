@@ -11,7 +11,11 @@ import { OpenReplies, ReplyWriter } from './reply.ts';
 const LONGEST_FRAME = LONGEST_CHANNEL_MESSAGE + 32;
 
 /** Accepts a CONNECT, and hands over each message that comes on it. `domain/channel.ts` describes the frames. */
-export function serveChannel(socket: Socket, onMessage: (body: string, reply: ReplyWriter) => void): void {
+export function serveChannel(
+  socket: Socket,
+  transferMs: number,
+  onMessage: (body: string, reply: ReplyWriter) => void,
+): void {
   const replies = new OpenReplies<ChannelReply>();
   const frames = splitLines(LONGEST_FRAME, (frame) => {
     if (frame === undefined || socket.destroyed) return void socket.destroy();
@@ -21,7 +25,7 @@ export function serveChannel(socket: Socket, onMessage: (body: string, reply: Re
         .all()
         .find((one) => one.number === number)
         ?.close();
-    const reply = new ChannelReply(socket, number);
+    const reply = new ChannelReply(socket, number, transferMs);
     replies.add(reply);
     onMessage(body, reply);
   });
@@ -32,6 +36,15 @@ export function serveChannel(socket: Socket, onMessage: (body: string, reply: Re
   socket.on('end', () => socket.destroy());
   socket.on('close', () => {
     for (const reply of replies.all()) reply.close();
+  });
+}
+
+/** Takes no more from a bridge that is behind, and cuts off one that stays so: all bridges share one key's limits. */
+function pauseUntilRead(socket: Socket, timeoutMs: number): void {
+  const timer = setTimeout(() => socket.destroy(), timeoutMs).unref();
+  socket.pause().once('drain', () => {
+    clearTimeout(timer);
+    socket.resume();
   });
 }
 
@@ -46,6 +59,7 @@ class ChannelReply extends ReplyWriter {
   constructor(
     private readonly socket: Socket,
     readonly number: string,
+    private readonly transferMs: number,
   ) {
     super();
   }
@@ -106,5 +120,7 @@ class ChannelReply extends ReplyWriter {
       this.unreadBytes -= frame.length;
       if (isLast) this.close();
     });
+    if (this.socket.writableNeedDrain && !this.socket.isPaused())
+      pauseUntilRead(this.socket, this.transferMs);
   }
 }

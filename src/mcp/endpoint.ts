@@ -93,7 +93,7 @@ export class McpEndpoint {
   private openChannel(request: IncomingMessage, caller: Caller): void {
     const { socket } = request;
     this.channels.add(socket.on('close', () => this.channels.delete(socket)));
-    serveChannel(socket, (body, reply) => {
+    serveChannel(socket, this.limits.transferMs, (body, reply) => {
       // As with a refused connection, the bridge may then give the call to the next server.
       if (this.isClosing || this.provider.stopping?.aborted) reply.acknowledge(NOT_TAKEN);
       else void this.serve({ request, reply, caller }, body);

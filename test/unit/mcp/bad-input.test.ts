@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_BODY_VALUES, MAX_ID_LENGTH } from '../../../src/mcp/limits.ts';
+import { readJson } from '../../../src/mcp/request.ts';
+import { defer } from '../../support/cleanup.ts';
 import { gate, until } from '../../support/wait.ts';
 import {
   begin,
@@ -14,6 +18,7 @@ import {
   USUAL_TOOLS,
   type Headers,
 } from './stage.ts';
+import { dialForTest, wireOf } from './wire.ts';
 
 const ping = rpc({ id: 1, method: 'ping' });
 const deep = JSON.parse('['.repeat(MAX_BODY_DEPTH) + ']'.repeat(MAX_BODY_DEPTH));
@@ -92,6 +97,22 @@ describe('bad input to the MCP endpoint', () => {
     outgoing.write('{');
     const [response] = await once(outgoing, 'response');
     assert.equal(response.statusCode, 408);
+  });
+
+  it('waits for no body from a client that has already gone', async () => {
+    const server = createServer().listen(0, '127.0.0.1');
+    defer(() => void server.close());
+    await once(server, 'listening');
+    const line = await dialForTest(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+    const arrival = once(server, 'request');
+    await line.send(wireOf({ body: '{}' }).slice(0, -1));
+    const [request] = await arrival;
+    line.socket.destroy();
+    await until('the request to end', () => request.destroyed);
+    await assert.rejects(
+      readJson(request, () => assert.fail('It held memory.'), 600_000),
+      { status: 408 },
+    );
   });
 
   it('cuts off a client that stops reading', async () => {

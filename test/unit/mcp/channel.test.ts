@@ -74,6 +74,22 @@ describe("a bridge's channel", () => {
     await until('the channel to close', () => !channel.isOpen);
   });
 
+  it('takes no more calls from a bridge that stops reading, and then cuts it off', async () => {
+    const provider = surfaceOf({ ...USUAL_TOOLS, flood: async () => 'x'.repeat(2 ** 24) });
+    const { url } = await stage(provider, { limits: { transferMs: 200 } });
+    const line = await dialForTest(url);
+    const frameOf = (number: number, tool: string) =>
+      `${number} ${JSON.stringify(callOf(tool, { _meta }))}\n`;
+    await line.send(wireOf({ method: 'CONNECT', headers: OWN_KEY }));
+    await line.read(() => line.statuses().length > 0);
+    await line.send(frameOf(1, 'wait') + frameOf(2, 'flood'));
+    await line.read(() => line.received().includes('\n2 200 '));
+    line.socket.pause();
+    await line.send(frameOf(3, 'echo'));
+    await until('the waiting call to be cancelled', () => provider.contexts[0]?.signal.aborted);
+    assert.equal(provider.contexts.length, 2);
+  });
+
   it('is not for a key that can be revoked', async () => {
     const { url } = await start();
     assert.equal(await Channel.open(url, { authorization: 'Bearer named' }), undefined);
