@@ -1,8 +1,11 @@
 #!/usr/bin/env node
+import { giveServerHeadStart } from './bridge/head-start.ts';
 import { flush, ignoreClosedPipes } from './output/streams.ts';
-import { run } from './run.ts';
 
+const argv = process.argv.slice(2);
+giveServerHeadStart(argv, process.env);
+const { run } = await import('./run.ts');
 ignoreClosedPipes();
-const exitCode = await run(process.argv.slice(2));
+const exitCode = await run(argv);
 await flush();
 process.exit(exitCode);

@@ -1,5 +1,6 @@
-import { healthSchema, type Health, type ServerRecord } from '../domain/control/server.ts';
+import { healthSchema, type Health } from '../domain/control/server.ts';
 import { ForgeError } from '../domain/errors.ts';
+import type { ServerRecord } from '../domain/server-record.ts';
 import { CONTROL_PROTOCOL, VERSION } from '../domain/version.ts';
 import { routePrefixOf } from '../domain/worktree.ts';
 import { tryLock } from '../workspace/lock.ts';
@@ -23,7 +24,12 @@ export async function findServer(
   root: string,
   env: NodeJS.ProcessEnv = process.env,
 ): Promise<FoundServer | undefined> {
-  const found = await probeServer(stateFolder(root, env));
+  return findServerIn(stateFolder(root, env));
+}
+
+/** For repeated looks, since finding a worktree's state folder runs git. */
+export async function findServerIn(stateDir: string): Promise<FoundServer | undefined> {
+  const found = await probeServer(stateDir);
   if (found && found.health.protocol !== CONTROL_PROTOCOL) throw protocolMismatchError(found);
   return found;
 }

@@ -11,8 +11,9 @@ import { locate, SERVER_LOG, stateFolder } from '../workspace/state.ts';
 import { controlClient } from './control.ts';
 import { attach, type AttachOptions } from './events.ts';
 import { probeServer, urlFor } from './find.ts';
-import { ensureServer, stopServer, type ServerLaunch } from './lifecycle.ts';
+import { ensureServer, stopServer } from './lifecycle.ts';
 import { RESTART_DELAYS_MS, STABLE_MS } from './limits.ts';
+import type { ServerLaunch } from './spawn.ts';
 
 export interface ReadyState {
   readonly status: 'ready';

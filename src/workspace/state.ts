@@ -12,7 +12,7 @@ import {
 import { basename, join, relative, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import * as z from 'zod';
-import { serverRecordSchema, type ServerRecord } from '../domain/control/server.ts';
+import { serverRecordSchema, type ServerRecord } from '../domain/server-record.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { writeJson } from './atomic.ts';
 import { fileError, isMissing, stateFolderError } from './file-errors.ts';
