@@ -16,7 +16,7 @@ const [LIGHT, , DARK] = THEMES;
 const REORDER = `const overdue = await tools.list_orders.all({ overdue: true });
 for (const { id, customerId, items } of overdue) {
   plan.create_order({ customerId, items, dueDate: '2030-01-31', note: \`Replaces order \${id}\` });
-  plan.update_order({ id, status: 'cancelled', note: 'Overdue, and ordered again' });
+  plan.update_order({ id, status: 'cancelled' });
 }
 for (const { id } of await tools.list_orders.all({ status: 'cancelled' })) plan.delete_order({ id });`;
 
@@ -82,9 +82,12 @@ describe('the pictures of the README', () => {
 
   it('include a plan', async function () {
     const workspace = await exampleShop();
-    workspace.edit('forge.config.json', (config) => (config.builtins = { scripts: true }));
+    workspace.edit('forge.config.json', (config) =>
+      Object.assign(config, { builtins: { scripts: true }, approvals: { preview: true } }),
+    );
     await workspace.run('trust', '--yes');
-    await workspace.run('draft', 'GET /orders', 'POST /orders', 'PATCH /orders/{id}', 'DELETE /orders/{id}');
+    const writes = ['POST /orders', 'PATCH /orders/{id}', 'DELETE /orders/{id}'];
+    await workspace.run('draft', 'GET /orders', 'GET /orders/{id}', ...writes);
     await workspace.run('promote', '--all');
     const send = (method: string, path: string, body: object) =>
       fetch(workspace.readJson('forge.config.json').api.baseUrl + path, {
@@ -92,13 +95,12 @@ describe('the pictures of the README', () => {
         headers: { authorization: 'Bearer demo-token' },
         body: JSON.stringify(body),
       });
-    for (let n = 0; n < 12; n++) {
+    for (let n = 0; n < 3; n++) {
       const items = [{ sku: ['BEAN-ETH', 'FILT-200', 'BEAN-DEC'][n % 3], quantity: 1 + ((n * 5) % 8) }];
       await send('POST', '/orders', { customerId: 1 + ((n % 5) % 3), items, dueDate: '2020-01-31' });
     }
-    await send('PATCH', '/orders/1007', { status: 'cancelled' });
 
-    const window = await openWindow(this, workspace, { viewport: { width: 1200, height: 1220 } });
+    const window = await openWindow(this, workspace, { viewport: { width: 1280, height: 1120 } });
     const panel = panelIn(await window.view('forge.panel'));
     const tab = panelIn(window.tab());
     await widenSidebar(window);
@@ -117,7 +119,8 @@ describe('the pictures of the README', () => {
     }
 
     await setTheme(window, panel, DARK);
-    await review(REORDER, 30);
+    await review(REORDER, 11);
+    await tab.shows('It can be undone for 7 days, by');
     await window.page.mouse.move(900, 10);
     await window.page.screenshot({ path: join(PROJECT_ROOT, 'docs/images/plan.png') });
 
