@@ -61,7 +61,7 @@ describe('an API without a spec', () => {
       username: 'potter',
       secret: 'FORGE_KILNS_PASSWORD',
     });
-    assert.equal(workspace.read('.gitignore'), '.env\nforge.config.local.json\n');
+    assert.equal(workspace.read('.gitignore'), 'forge.config.local.json\n.env\n');
   });
 
   it('takes a credential from a route that it knows, and not again once a person removed it', async () => {
