@@ -4,6 +4,7 @@
 //   from the bridge:  <number> <body>            stands for a POST
 //                     <number>                   hangs up on it
 //   from the server:  <number> <status> <body>   answers it, and the body may be empty
+//                     closed                     is its last frame: it took no call that it has not answered
 
 /** A longer message goes over HTTP, where it holds up no other. In characters. */
 export const LONGEST_CHANNEL_MESSAGE = 256 * 1024;
@@ -12,6 +13,7 @@ export const LONGEST_CHANNEL_MESSAGE = 256 * 1024;
 export const MORE_FOLLOWS = 100;
 /** The server is stopping, and has not looked at the call. */
 export const NOT_TAKEN = 421;
+export const CLOSED = 'closed';
 
 /** A frame's first word, and the rest. */
 export function firstWordOf(frame: string): [word: string, rest: string] {

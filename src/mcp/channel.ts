@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
-import { firstWordOf, LONGEST_CHANNEL_MESSAGE, MORE_FOLLOWS } from '../domain/channel.ts';
+import { CLOSED, firstWordOf, LONGEST_CHANNEL_MESSAGE, MORE_FOLLOWS } from '../domain/channel.ts';
 import { gathering, splitLines } from '../domain/lines.ts';
 import { stringify } from '../json/stringify.ts';
 import { errorResponse, type HttpRefusal } from './jsonrpc.ts';
@@ -19,6 +19,7 @@ export function serveChannel(
   const replies = new OpenReplies<ChannelReply>();
   const frames = splitLines(LONGEST_FRAME, (frame) => {
     if (frame === undefined || socket.destroyed) return void socket.destroy();
+    if (socket.writableEnded) return;
     const [number, body] = firstWordOf(frame);
     if (body === '')
       return replies
@@ -37,6 +38,14 @@ export function serveChannel(
   socket.on('close', () => {
     for (const reply of replies.all()) reply.close();
   });
+}
+
+/** For a channel with no open call. One that is still on its way can then go to the next server. */
+export function closeChannel(socket: Socket, timeoutMs: number): Promise<void> {
+  if (socket.destroyed) return Promise.resolve();
+  const timer = setTimeout(() => socket.destroy(), timeoutMs);
+  socket.end(`${CLOSED}\n`);
+  return new Promise((resolve) => socket.once('close', () => resolve(clearTimeout(timer))));
 }
 
 /** Takes no more from a bridge that is behind, and cuts off one that stays so: all bridges share one key's limits. */

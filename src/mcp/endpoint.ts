@@ -5,7 +5,7 @@ import type { Caller } from '../domain/caller.ts';
 import { NOT_TAKEN } from '../domain/channel.ts';
 import { errorDiagnosticOf, messageOf } from '../domain/errors.ts';
 import type { Logger } from '../domain/logger.ts';
-import { serveChannel } from './channel.ts';
+import { closeChannel, serveChannel } from './channel.ts';
 import { allowsBatches, checkRevisionHeader, handshakeOf } from './client.ts';
 import { isSessionless } from './envelope.ts';
 import {
@@ -82,7 +82,7 @@ export class McpEndpoint {
     for (const reply of this.replies.all()) if (reply.isAwaited) reply.refuse(stopping());
     await this.replies.flushed(closingMs);
     for (const reply of this.replies.all()) reply.cutOff();
-    for (const socket of this.channels) socket.destroy();
+    await Promise.all([...this.channels].map((socket) => closeChannel(socket, closingMs)));
   }
 
   /** A channel's key is checked only once, so it must be the workspace's own, which cannot be revoked. */

@@ -1,6 +1,6 @@
 import { request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
-import { firstWordOf, MORE_FOLLOWS } from '../../domain/channel.ts';
+import { CLOSED, firstWordOf, MORE_FOLLOWS, NOT_TAKEN } from '../../domain/channel.ts';
 import { gathering, splitLines } from '../../domain/lines.ts';
 
 export interface ChannelAnswer {
@@ -71,6 +71,11 @@ export class Channel {
   }
 
   #receive(frame: string): void {
+    if (frame === CLOSED) {
+      this.retire();
+      for (const number of this.#waiting.keys()) this.#settle(number, { status: NOT_TAKEN, body: '' });
+      return;
+    }
     const [number, rest] = firstWordOf(frame);
     const [word, body] = firstWordOf(rest);
     const status = Number(word);

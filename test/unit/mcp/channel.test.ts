@@ -53,6 +53,14 @@ describe("a bridge's channel", () => {
     await until('the other cancellation', () => provider.contexts[1]?.signal.aborted);
   });
 
+  it('gives back a call that was on its way when the server closed', async () => {
+    const { call, channel, endpoint, provider } = await start();
+    const closed = endpoint.close();
+    assert.equal((await call(callOf('echo')).answer)?.status, NOT_TAKEN);
+    await closed;
+    assert.deepEqual([channel.isOpen, provider.contexts], [false, []]);
+  });
+
   it('refuses what HTTP refuses, with the same status', async () => {
     const { call, session } = await start({ requestsPerKey: 2 });
     const statusOf = async (message: object | string) => (await call(message).answer)?.status;
