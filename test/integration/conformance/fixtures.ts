@@ -1,3 +1,4 @@
+import { abortSignalOf } from '../../../src/domain/cancellation.ts';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { textContent } from '../../../src/domain/call.ts';
 import type { JsonObject } from '../../../src/domain/json.ts';
@@ -16,7 +17,7 @@ const titled = ['value1', 'value2', 'value3'].map((value) => ({ const: value, ti
 
 function ask({ elicit, signal }: CallContext, title: string, properties: JsonObject) {
   if (!elicit) return 'The client shows no forms.';
-  return elicit(`Fill in ${title}.`, { type: 'object', title, properties }, signal);
+  return elicit(`Fill in ${title}.`, { type: 'object', title, properties }, abortSignalOf(signal));
 }
 
 /** The tools that the suite's scenarios call, by the names that they expect. */
