@@ -70,7 +70,14 @@ describe('a person who backs out, or clicks late', () => {
       await server.control('workshop.next', { session, skip: true });
     await window.chat('@forge /drop');
     await window.chat('@forge /new count the notes');
-    await window.page.locator('.chat-command-button .monaco-button', { hasText: 'Drop It' }).click();
+    // VS Code 1.114 scrolls the earlier turns away, and draws only what is in view.
+    const button = window.page.locator('.chat-command-button .monaco-button', { hasText: 'Drop It' });
+    await window.page.locator('.chat-most-recent-response').hover();
+    await until('the earlier turn', async () => {
+      await window.page.mouse.wheel(0, -100);
+      return button.isVisible();
+    });
+    await button.click();
     await until('one session to go', async () => (await sessions()).length === 1);
     await window.page.locator('.chat-most-recent-response', { hasText: 'is dropped' }).waitFor();
     await window.screenshot('late drop');

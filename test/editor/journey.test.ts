@@ -6,27 +6,12 @@ import { connectOver } from '../support/mcp.ts';
 import { panelIn } from '../support/panel.ts';
 import { addWorktree, commitAll } from '../support/repository.ts';
 import { followPlan } from '../support/scripted-model.ts';
-import { until } from '../support/wait.ts';
 import { CLI, scratchWorkspace } from '../support/workspace.ts';
 import { CLOSE_MATCHING, seenOf } from './harness/gitea-workspace.ts';
-import { openWindow, serverOf, type EditorWindow } from './harness/window.ts';
+import { noteOpened, openWindow, serverOf, type EditorWindow } from './harness/window.ts';
 
 const ISSUES = '/repos/ada/garden/issues';
 const TITLES = ['Pull the weeds', 'Sow beans', 'Burn the weeds'];
-
-/** The address that the editor opens next. This editor reaches loopback by a proxy of its own. */
-async function nextOpened({ page }: EditorWindow, gitea: Gitea, action: () => Promise<unknown>) {
-  let opened: string | undefined;
-  await page.context().route('**/proxy/*/**', (route) => {
-    opened = route
-      .request()
-      .url()
-      .replace(/^.*?\/proxy\/\d+/, gitea.url);
-    return route.fulfill({ status: 204 });
-  });
-  await action();
-  return until('the browser to open', () => opened);
-}
 
 /** Signs in at Gitea's own pages, and gives the address that they send the browser to. */
 async function consent({ page: editor }: EditorWindow, gitea: Gitea, url: string) {
@@ -65,7 +50,9 @@ describe("a newcomer's first hour with Gitea, in the editor", () => {
     await (await window.quickInput('URL of the issuer')).accept(gitea.url);
     const client = await window.quickInput('OAuth client ID');
     await window.screenshot('journey 2 client');
-    const address = await nextOpened(window, gitea, () => client.accept(registered.client_id));
+    const nextOpened = await noteOpened(window, gitea.url);
+    await client.accept(registered.client_id);
+    const address = await nextOpened();
     await window.quickInput('Finish signing in');
     await consent(window, gitea, address);
     const connected = await window.quickInput('Connected');

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { exampleShop } from '../support/example-shop.ts';
+import { panelIn } from '../support/panel.ts';
 import { until } from '../support/wait.ts';
 import { openWindow, serverOf } from './harness/window.ts';
 
@@ -8,6 +9,8 @@ describe("a tool's script in the editor", () => {
     const workspace = await exampleShop();
     const window = await openWindow(this, workspace);
     await serverOf(workspace);
+    // Nothing is offered until the editor has attached.
+    await panelIn(await window.view('forge.panel')).shows('tools served');
     const { page } = window;
     await page.keyboard.press('Control+P');
     await page.locator('.quick-input-box input').fill('postpone_overdue_orders.js');
@@ -27,7 +30,9 @@ describe("a tool's script in the editor", () => {
       await page.keyboard.type(`\n;${typed}`);
       const offered = async () => (await labels.allInnerTexts()).map((label) => label.trim());
       await until(`the offer after ${typed}`, async () => (await offered())[0] === expected[0]);
-      assert.deepEqual(await offered(), expected);
+      // VS Code 1.114 cannot leave out its own JavaScript support, whose guesses come after Forge's.
+      const own = process.env.FORGE_TEST_VSCODE === '1.114' ? expected.length : undefined;
+      assert.deepEqual((await offered()).slice(0, own), expected);
     }
     await window.screenshot('script completion');
   });

@@ -5,7 +5,7 @@ import { panelIn } from '../support/panel.ts';
 import { until } from '../support/wait.ts';
 import { scratchWorkspace } from '../support/workspace.ts';
 import { configure } from './harness/settings.ts';
-import { openWindow, serverOf } from './harness/window.ts';
+import { noteOpened, openWindow, serverOf } from './harness/window.ts';
 
 describe('signing in, in a remote window', () => {
   it('connects by a flow of the spec, signs out, and signs in again from the card', async function () {
@@ -30,22 +30,7 @@ describe('signing in, in a remote window', () => {
       ),
     });
     const window = await openWindow(this, workspace);
-    // The person's browser is elsewhere, so the test only notes what the editor opens. This one proxies loopback.
-    const opened: string[] = [];
-    await window.page.context().route('**/proxy/*/**', (route) => {
-      opened.push(
-        route
-          .request()
-          .url()
-          .replace(/^.*?\/proxy\/\d+/, issuer.url),
-      );
-      return route.fulfill({ status: 204 });
-    });
-    async function nextOpened() {
-      const url = await until('the browser to open', () => opened.shift());
-      await window.page.bringToFront();
-      return url;
-    }
+    const nextOpened = await noteOpened(window, issuer.url);
 
     const panel = panelIn(await window.view('forge.panel'));
     await panel.button('Connect my API').click();

@@ -187,3 +187,24 @@ function addressOf(editor: Editor, workspaces: Workspace[]) {
   first.write('../all.code-workspace', { folders });
   return `${editor.url}?workspace=${encodeURIComponent(first.path('../all.code-workspace'))}`;
 }
+
+/**
+ * The person's browser is elsewhere, so this only notes the addresses under `origin` that the editor opens. VS Code
+ * 1.139 reaches loopback by a proxy of its own.
+ */
+export async function noteOpened({ page }: EditorWindow, origin: string) {
+  const opened: string[] = [];
+  const direct = (url: string) => url.replace(/^.*?\/proxy\/\d+/, origin);
+  await page.context().route(
+    ({ href }) => direct(href).startsWith(`${origin}/`),
+    (route) => {
+      opened.push(direct(route.request().url()));
+      return route.fulfill({ status: 204 });
+    },
+  );
+  return async () => {
+    const url = await until('the browser to open', () => opened.shift());
+    await page.bringToFront();
+    return url;
+  };
+}

@@ -17,9 +17,11 @@ describe('a moved folder @long', () => {
     await space.run('draft', '--all');
     await space.run('promote', '--all');
     await space.run('call', 'get_a');
+    // A state is taken over in the command's own process, which is not measured otherwise.
+    const env = { NODE_V8_COVERAGE: process.env.NODE_V8_COVERAGE ?? '' };
     const at = (root: string) => ({
       root,
-      attempt: (...args: string[]) => space.start(args, { cwd: root, input: '' }).ended,
+      attempt: (...args: string[]) => space.start(args, { cwd: root, input: '', env }).ended,
       async run(...args: string[]) {
         const { code, stdout, stderr } = await this.attempt(...args);
         assert.equal(code, 0, stdout + stderr);
