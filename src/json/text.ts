@@ -73,16 +73,16 @@ export function scanJson(
 }
 
 // A pattern reads text three times as fast as a loop does, so one takes whatever values it can, whole. It knows only
-// what is compact already. Its repeats are bounded, since a match that fails late is wasted.
+// what is compact already. Its repeats are bounded, since a match that fails late is wasted. Lists are often long.
 const PLAIN_STRING = String.raw`"[^"\\\0-\x1f]*(?:\\["\\bfnrt][^"\\\0-\x1f]*){0,8}"`;
 const PLAIN_SCALAR = String.raw`${PLAIN_STRING}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
 const PLAIN_DEPTH = 3;
 
 function plainValue(depth: number): string {
   if (depth === 0) return PLAIN_SCALAR;
-  const within = (open: string, key: string, close: string): string =>
-    `${open}(?:${key}(?:${plainValue(depth - 1)})(?:,(?!${close})|(?=${close}))){0,100}${close}`;
-  return [PLAIN_SCALAR, within('\\{', `${PLAIN_STRING}:`, '\\}'), within('\\[', '', '\\]')].join('|');
+  const within = (open: string, key: string, close: string, most: number): string =>
+    `${open}(?:${key}(?:${plainValue(depth - 1)})(?:,(?!${close})|(?=${close}))){0,${most}}${close}`;
+  return [PLAIN_SCALAR, within('\\{', `${PLAIN_STRING}:`, '\\}', 100), within('\\[', '', '\\]', 8)].join('|');
 }
 
 const SCALAR = new RegExp(PLAIN_SCALAR, 'y');

@@ -1,8 +1,9 @@
 import { MASK } from '../domain/call.ts';
 import { MIN_MASKED_LENGTH, SHORT_SECRET_LENGTH } from './limits.ts';
+import { anyOf } from './substrings.ts';
 import { asMisread } from './text.ts';
 
-/** Up to this many secrets, trying each is quicker than asking the index. */
+/** Up to this many secrets, all are tried on a text that has a clue of any, which is quicker than the index. */
 const FEW = 32;
 /** A rolling hash of 30 bits, shifted by five for each character, depends on the last six alone. */
 const CLUE_LENGTH = 6;
@@ -10,6 +11,7 @@ const roll = (hash: number, code: number): number => ((hash << 5) ^ code) & 0x3f
 /** The lengths of a clean text that is worth remembering. */
 const SHORTEST_KEPT = 200;
 const LONGEST_KEPT = 100_000;
+const MOST_KEPT = 16;
 /** Stands for a clue that is too short to look for. */
 const ALWAYS = -1;
 /**
@@ -22,17 +24,17 @@ const FORGE_KEY = /forge_(?=[\w-]{0,41}[a-z\d][A-Z])[\w-]{42}[AEIMQUYcgkosw048](
 export class Scrubbers {
   private readonly all = new Map<string, Scrubber>();
   private readonly byClue = new Map<number, Set<string>>();
-  private sorted?: string[];
-  /** A result is masked when it is shaped and again as it leaves, mostly with no other text between. */
-  private lastClean = '';
+  private few?: { sorted: string[]; holdsClue: (text: string) => boolean };
+  /** A result is masked when it is shaped and again as it leaves, with only the results of the same moment between. */
+  private clean: string[] = [];
 
   add(secret: string): void {
     if (this.all.has(secret)) return;
     this.all.set(secret, scrubberOf(secret));
     for (const hash of hashesOf(secret))
       this.byClue.set(hash, (this.byClue.get(hash) ?? new Set()).add(secret));
-    this.sorted = undefined;
-    this.lastClean = '';
+    this.few = undefined;
+    this.clean = [];
   }
 
   delete(secret: string): void {
@@ -41,7 +43,7 @@ export class Scrubbers {
       const secrets = this.byClue.get(hash);
       if (secrets?.delete(secret) && secrets.size === 0) this.byClue.delete(hash);
     }
-    this.sorted = undefined;
+    this.few = undefined;
   }
 
   get secrets(): string[] {
@@ -49,9 +51,10 @@ export class Scrubbers {
   }
 
   scrub(text: string): string {
-    if (text === this.lastClean) return text;
+    if (this.clean.includes(text)) return text;
     const masked = this.mask(text, this.candidatesFor(text)).replace(FORGE_KEY, MASK);
-    if (masked === text && text.length >= SHORTEST_KEPT && text.length <= LONGEST_KEPT) this.lastClean = text;
+    const isKept = masked === text && text.length >= SHORTEST_KEPT && text.length <= LONGEST_KEPT;
+    if (isKept && this.clean.push(text) > MOST_KEPT) this.clean.shift();
     return masked;
   }
 
@@ -70,9 +73,9 @@ export class Scrubbers {
   }
 
   private candidatesFor(text: string): string[] {
-    return this.all.size <= FEW
-      ? (this.sorted ??= longestFirst(this.all.keys()))
-      : longestFirst(this.suspectsIn(text + cluesBehindEscapes(text)));
+    if (this.all.size > FEW) return longestFirst(this.suspectsIn(text + cluesBehindEscapes(text)));
+    this.few ??= { sorted: longestFirst(this.secrets), holdsClue: anyOf(this.secrets.flatMap(cluesOf)) };
+    return this.few.holdsClue(text) || escapesAlphanumerics(text) ? this.few.sorted : [];
   }
 
   private suspectsIn(text: string): Set<string> {
