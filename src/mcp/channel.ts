@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import { CLOSED, firstWordOf, LONGEST_CHANNEL_MESSAGE, MORE_FOLLOWS } from '../domain/channel.ts';
 import { gathering, splitLines } from '../domain/lines.ts';
-import { stringify } from '../json/stringify.ts';
+import { encodeJson } from '../json/encode.ts';
 import { errorResponse, type HttpRefusal } from './jsonrpc.ts';
 import { MAX_UNREAD_BYTES } from './limits.ts';
 import { OpenReplies, ReplyWriter } from './reply.ts';
@@ -99,7 +99,8 @@ class ChannelReply extends ReplyWriter {
   }
 
   answer(answer: object): void {
-    this.write(200, stringify(answer));
+    const { text, encoding } = encodeJson(answer);
+    this.write(200, text, encoding);
   }
 
   abandon(): void {
@@ -118,14 +119,14 @@ class ChannelReply extends ReplyWriter {
     this.socket.destroy();
   }
 
-  private write(status: number, body: string): void {
+  private write(status: number, body: string, encoding: BufferEncoding = 'utf8'): void {
     if (!this.isOpen) return;
     if (this.unreadBytes > MAX_UNREAD_BYTES) return this.cutOff();
     const frame = `${this.number} ${status} ${body}\n`;
     const isLast = status !== MORE_FOLLOWS;
     this.isAnswered = isLast;
     this.unreadBytes += frame.length;
-    gathering(this.socket).write(frame, () => {
+    gathering(this.socket).write(frame, encoding, () => {
       this.unreadBytes -= frame.length;
       if (isLast) this.close();
     });

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stringify } from '../json/stringify.ts';
+import { encodeJson } from '../json/encode.ts';
 import { ErrorCode, errorResponse, HttpRefusal } from './jsonrpc.ts';
 import { MAX_UNREAD_BYTES, type Limits } from './limits.ts';
 import { acceptsStream, headerOf } from './request.ts';
@@ -12,7 +12,7 @@ const STREAM_HEADERS = {
   'x-accel-buffering': 'no',
 };
 
-const eventOf = (message: object): string => `event: message\ndata: ${stringify(message)}\n\n`;
+const eventOf = (message: object): string => `event: message\ndata: ${JSON.stringify(message)}\n\n`;
 
 /** The answer to one request, over HTTP or on a bridge's channel. */
 export abstract class ReplyWriter {
@@ -127,12 +127,12 @@ export class HttpReply extends ReplyWriter {
 
   private json(status: number, value: object): void {
     if (!this.isOpen) return;
-    const body = stringify(value);
+    const { text, encoding } = encodeJson(value);
     this.response.writeHead(status, {
       'content-type': 'application/json',
-      'content-length': Buffer.byteLength(body),
+      'content-length': Buffer.byteLength(text, encoding),
     });
-    this.end(body);
+    this.end(text, encoding);
   }
 
   private stream(text: string): void {
@@ -142,9 +142,9 @@ export class HttpReply extends ReplyWriter {
     else this.response.write(text);
   }
 
-  private end(text: string): void {
+  private end(text: string, encoding: BufferEncoding = 'utf8'): void {
     if (!this.isOpen) return;
-    this.response.end(text);
+    this.response.end(text, encoding);
     if (this.response.writableFinished) return;
     const timer = setTimeout(() => this.cutOff(), this.transferMs).unref();
     this.onClose(() => clearTimeout(timer));

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { Clients } from '../core/clients.ts';
 import type { Forge } from '../core/forge.ts';
 import { createHost, databaseUrlOf, type Host, type HostOptions } from '../core/host.ts';
@@ -72,6 +73,9 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     const foreground = !options.isSpawned;
     if (lock)
       writeServerRecord(stateDir, { pid: process.pid, url, instance, foreground, commandKey, editorKey });
+    // V8 learns from a burst of calls that their objects live long, and then puts them among the old ones. There they
+    // keep each finished call alive until a full collection, which costs about a seventh of a call's CPU.
+    setFlagsFromString('--no-allocation-site-pretenuring');
     logger.info(`Forge ${VERSION} is serving on ${url}, as process ${process.pid}.`);
     return { url, stateDir, isReplica: host.isReplica, clients, stopped, stop };
   } catch (error) {

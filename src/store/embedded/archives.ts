@@ -9,7 +9,7 @@ import { filtersOf, type Filter } from '../call-query.ts';
 import { MAX_ARCHIVE_BYTES } from '../limits.ts';
 import { parseStored } from '../tables.ts';
 import { hashOf, readIndex, withIndex } from './archive-index.ts';
-import { encodeLines, makeFolder, namesIn, readBytes, writeTempFile } from './files.ts';
+import { encodeLines, makeFolder, namesIn, readBytes, writeTempFile, type Line } from './files.ts';
 
 export interface Archive {
   name: string;
@@ -23,17 +23,24 @@ const MEMBER_LENGTH = 200_000;
 const NOT_A_ROW = 'a line of it is no call';
 
 // A row is flat and quotes inside its strings are escaped, so these find a field without parsing the line.
-export const idOf = (line: string): number => Number(/"id":(\d+)/.exec(line)?.[1]);
-const dayOf = (line: string): string => /"called_at":"(\d{4}-\d\d-\d\d)/.exec(line)?.[1] ?? '9999-12-31';
+export const idOf = (line: Line): number => Number(/"id":(\d+)/.exec(line.toString())?.[1]);
 
-const TEXT_FIELD = /"\w+":("(?:[^"\\]|\\.)*")/sy;
+const sliceOf = (line: Line, start: number, end?: number): string =>
+  typeof line === 'string' ? line.slice(start, end) : line.toString('utf8', start, end);
+
+const DAY_FIELD = /^"called_at":"(\d{4}-\d\d-\d\d)/;
+const TEXT_FIELD = /^"\w+":("(?:[^"\\]|\\.)*")/s;
+
+function dayOf(line: Line): string {
+  const at = line.indexOf('"called_at":');
+  return DAY_FIELD.exec(sliceOf(line, at, at + '"called_at":"0000-00-00'.length))?.[1] ?? '9999-12-31';
+}
 
 /** As JSON. It is sought from the end, since the ids come after a row's long texts. */
-function textOf(line: string, column: Filter[0]): string | undefined {
+function textOf(line: Line, column: Filter[0]): string | undefined {
   const key = `"${column}":`;
   const at = column === 'tool_name' ? line.indexOf(key) : line.lastIndexOf(key);
-  TEXT_FIELD.lastIndex = at;
-  return at === -1 ? undefined : TEXT_FIELD.exec(line)?.[1];
+  return at === -1 ? undefined : TEXT_FIELD.exec(sliceOf(line, at))?.[1];
 }
 
 /** Older call rows: files of gzipped JSON lines, in order of id. Their ranges of ids may overlap. */
@@ -55,7 +62,7 @@ export class Archives {
     return archives.sort((a, b) => b.lastId - a.lastId);
   }
 
-  write(lines: readonly string[]): void {
+  write(lines: readonly Line[]): void {
     if (lines.length > 0) this.save(nameOf(lines), lines);
   }
 
@@ -109,7 +116,7 @@ export class Archives {
     return index;
   }
 
-  private save(name: string, lines: readonly string[]): void {
+  private save(name: string, lines: readonly Line[]): void {
     const draft = join(this.folder, 'archive.new');
     makeFolder(this.folder);
     writeTempFile(draft, withIndex(pack(lines), indexOf(lines)));
@@ -147,7 +154,7 @@ export class Archives {
 }
 
 /** A gzip file may be a series of members (RFC 1952), so the rows need never be one text. */
-function pack(lines: readonly string[]): Buffer {
+function pack(lines: readonly Line[]): Buffer {
   const members: Buffer[] = [];
   for (let start = 0, end = 0; start < lines.length; start = end) {
     for (let length = 0; end < lines.length && length < MEMBER_LENGTH; end++)
@@ -157,12 +164,12 @@ function pack(lines: readonly string[]): Buffer {
   return Buffer.concat(members);
 }
 
-function nameOf(lines: readonly string[]): string {
+function nameOf(lines: readonly Line[]): string {
   const oldestDay = lines.map(dayOf).reduce((a, b) => (b < a ? b : a));
   return `calls-${idOf(lines[0] ?? '')}-${idOf(lines.at(-1) ?? '')}-since-${oldestDay}.jsonl.gz`;
 }
 
-function indexOf(lines: readonly string[]): Set<number> {
+function indexOf(lines: readonly Line[]): Set<number> {
   const ids = new Set<string | undefined>();
   for (const line of lines) ids.add(textOf(line, 'run_id')).add(textOf(line, 'approval_id'));
   return new Set([...ids].filter((id) => id !== undefined).map(hashOf));

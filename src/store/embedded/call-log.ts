@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { CallQuery, CallRow, NewCallRow } from '../../domain/call.ts';
 import { abridge } from '../../domain/runs.ts';
-import { stringify } from '../../json/stringify.ts';
 import { asUnknownIfRunning } from '../items.ts';
 import type { CallLog } from '../store.ts';
 import { oldestKept } from '../tables.ts';
@@ -146,7 +145,7 @@ export class EmbeddedCallLog implements CallLog {
 
   private write(rows: readonly CallRow[]): void {
     const durability = rows.some(({ outcome }) => outcome === 'running') ? 'now' : 'soon';
-    const written = rows.map((row) => ({ row, line: stringify(row) }));
+    const written = rows.map((row) => ({ row, line: this.recent.lineOf(row) }));
     this.deps.disk.append(
       'calls',
       written.map(({ line }) => line),

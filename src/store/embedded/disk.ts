@@ -14,6 +14,7 @@ import {
   unlessMissing,
   writeTempFile,
   type JournalKind,
+  type Line,
 } from './files.ts';
 import { Journal } from './journal.ts';
 import { setAside, type Recovered } from './recover.ts';
@@ -44,7 +45,7 @@ export class Disk {
     return this.journals.records.size;
   }
 
-  append(kind: JournalKind, entries: readonly string[], durability: 'now' | 'soon'): void {
+  append(kind: JournalKind, entries: readonly Line[], durability: 'now' | 'soon'): void {
     this.attempt(() => this.journals[kind].append(entries, durability));
   }
 

@@ -53,21 +53,26 @@ export function writeTempFile(path: string, bytes: Uint8Array): void {
   }
 }
 
+/** JSON, as text or as UTF-8. */
+export type Line = string | Buffer;
+
 /** Fresh memory for every write would cost more than the encoding does. */
 const scratch = Buffer.allocUnsafeSlow(1024 * 1024);
-const MAX_BYTES_PER_CHARACTER = 3;
+export const MAX_BYTES_PER_CHARACTER = 3;
 
 /**
  * The texts as lines of UTF-8, which are good only until the next call.
  * Each line starts with `margin` bytes, which `fill` writes when it is given the line.
  */
-export function encodeLines(texts: readonly string[], margin = 0, fill?: (line: Buffer) => void): Buffer {
-  const most = texts.reduce((sum, { length }) => sum + margin + MAX_BYTES_PER_CHARACTER * length + 1, 0);
+export function encodeLines(texts: readonly Line[], margin = 0, fill?: (line: Buffer) => void): Buffer {
+  const roomFor = (text: Line): number => text.length * (typeof text === 'string' ? MAX_BYTES_PER_CHARACTER : 1);
+  const most = texts.reduce((sum, text) => sum + margin + roomFor(text) + 1, 0);
   const bytes = most <= scratch.length ? scratch : Buffer.allocUnsafe(most);
   let end = 0;
   for (const text of texts) {
     const start = end;
-    end += margin + bytes.write(text, start + margin);
+    end += margin;
+    end += typeof text === 'string' ? bytes.write(text, end) : text.copy(bytes, end);
     fill?.(bytes.subarray(start, end));
     bytes[end++] = 0x0a;
   }

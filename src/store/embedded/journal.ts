@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { syncFolder } from '../../workspace/atomic.ts';
 import { OWNER_ONLY } from '../../workspace/state.ts';
-import { encodeLines, makeFolder } from './files.ts';
+import { encodeLines, makeFolder, type Line } from './files.ts';
 
 // A line is `<checksum> <entry>\n`. Each checksum starts from the one before, so a missing line shows too.
 const SUM_DIGITS = 8;
@@ -62,7 +62,7 @@ export class Journal {
   }
 
   /** No entry holds a line break. If this throws, none of them is in the journal. */
-  append(entries: readonly string[], durability: 'now' | 'soon'): void {
+  append(entries: readonly Line[], durability: 'now' | 'soon'): void {
     let { sum } = this.end;
     const lines = encodeLines(entries, SUM_DIGITS + 1, (line) => {
       sum = crc32(line.subarray(SUM_DIGITS + 1), sum);

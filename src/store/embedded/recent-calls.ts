@@ -1,8 +1,10 @@
 import { callRowSchema, UNKNOWN_RESULT, type CallQuery, type CallRow } from '../../domain/call.ts';
+import { encodeJson } from '../../json/encode.ts';
 import { clausesOf } from '../call-query.ts';
 import { MAX_RECENT_CALL_BYTES, MAX_RECENT_CALLS } from '../limits.ts';
 import { CALLS, callTableFor, parseStored } from '../tables.ts';
 import type { Database } from './database.ts';
+import { MAX_BYTES_PER_CHARACTER, type Line } from './files.ts';
 
 const OVERWRITE = `ON CONFLICT DO UPDATE SET (${CALLS.list}) = (${CALLS.columns.map((name) => `excluded.${name}`).join(', ')})`;
 const TEXT_BYTES = ['input_json', 'output_json', 'error', 'assessment_json']
@@ -14,8 +16,11 @@ const TEXT_BYTES = ['input_json', 'output_json', 'error', 'assessment_json']
  * before a read or a snapshot, so under load most go to their archive without the cost of SQL.
  */
 export class RecentCalls {
-  private readonly waiting = new Map<number, string>();
+  private readonly waiting = new Map<number, Line>();
   private readonly running = new Set<number>();
+  /** Holds the waiting lines, which the garbage collector would otherwise copy twice. It is reused once they have left. */
+  private space?: Buffer;
+  private used = 0;
   private count: number;
   private bytes: number;
 
@@ -39,7 +44,17 @@ export class RecentCalls {
     return first;
   }
 
-  put({ id, outcome }: CallRow, line: string): void {
+  /** The row's line, to be given to `put` before any other method is called. */
+  lineOf(row: CallRow): Buffer {
+    const { text, encoding } = encodeJson(row);
+    const space = (this.space ??= Buffer.allocUnsafeSlow(MAX_RECENT_CALL_BYTES));
+    const start = this.used;
+    if (start + MAX_BYTES_PER_CHARACTER * text.length > space.length) return Buffer.from(text, encoding);
+    this.used += space.write(text, start, encoding);
+    return space.subarray(start, this.used);
+  }
+
+  put({ id, outcome }: CallRow, line: Line): void {
     this.waiting.set(id, line);
     this.bytes += line.length;
     if (!this.running.delete(id)) this.count++;
@@ -59,9 +74,9 @@ export class RecentCalls {
 
   flush(): void {
     if (this.waiting.size === 0) return;
-    const rows = [...this.waiting.values()].flatMap((line) => parseStored(callRowSchema, line) ?? []);
+    const rows = [...this.waiting.values()].flatMap((line) => parseStored(callRowSchema, line.toString()) ?? []);
     this.database.insert(CALLS, rows, OVERWRITE);
-    this.waiting.clear();
+    this.clearWaiting();
   }
 
   find(query: CallQuery, since: string): CallRow[] {
@@ -77,15 +92,21 @@ export class RecentCalls {
   }
 
   /** Hands over every finished row, in order of id, and drops them unless `archive` throws. */
-  moveTo(archive: (lines: string[]) => void): void {
+  moveTo(archive: (lines: Line[]) => void): void {
     const stored = this.database.select(CALLS, '').map((row) => [row.id, JSON.stringify(row)] as const);
-    const all = [...new Map([...stored, ...this.waiting])].sort(([a], [b]) => a - b);
+    const all = [...new Map<number, Line>([...stored, ...this.waiting])].sort(([a], [b]) => a - b);
     archive(all.filter(([id]) => !this.running.has(id)).map(([, line]) => line));
 
     this.database.run('DELETE FROM mcp_call_log');
-    this.waiting.clear();
-    for (const [id, line] of all) if (this.running.has(id)) this.waiting.set(id, line);
+    this.clearWaiting();
+    // As text, since their space is about to be reused.
+    for (const [id, line] of all) if (this.running.has(id)) this.waiting.set(id, line.toString());
     this.count = 0;
     this.bytes = 0;
+  }
+
+  private clearWaiting(): void {
+    this.waiting.clear();
+    this.used = 0;
   }
 }

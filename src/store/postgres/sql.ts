@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { stringify } from '../../json/stringify.ts';
+import { decoded, encodeJson } from '../../json/encode.ts';
 import { CONNECT_TIMEOUT_MS } from '../limits.ts';
 import { toCell, type SqlCell, type Table } from '../tables.ts';
 import { connectionOf, type DatabaseAddress } from './address.ts';
@@ -63,7 +63,7 @@ export function jsonOfRow<Row extends Record<string, SqlCell>>(
   const cells = table.cellsOf(row);
   const fields: Record<string, unknown> = { ...extra };
   table.columns.forEach((column, at) => (fields[column] = cells[at]));
-  return stringify(fields);
+  return decoded(encodeJson(fields));
 }
 
 export function jsonOfRows(rows: readonly string[]): string {

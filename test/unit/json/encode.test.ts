@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { decoded, encodeJson } from '../../../src/json/encode.ts';
 import { exactMark } from '../../../src/json/exact.ts';
-import { stringify } from '../../../src/json/stringify.ts';
 import { fuzzing } from '../../support/fuzz.ts';
 
 describe('writing JSON that holds long texts', () => {
@@ -11,7 +11,7 @@ describe('writing JSON that holds long texts', () => {
   const text = fc
     .tuple(
       fc.oneof(...[usual, usual, ascii, wide].map((unit) => fc.string({ unit, minLength: 1 }))),
-      fc.constantFrom(1, 1999, 2000, 9000, 65_536, 65_537),
+      fc.constantFrom(1, 1999, 2000, 2001, 2002, 2003, 9000, 65_536, 65_537),
     )
     .map(([piece, length]) => piece.padEnd(length, piece));
 
@@ -19,7 +19,11 @@ describe('writing JSON that holds long texts', () => {
     const property = fc.property(text, text, fc.jsonValue({ maxDepth: 2 }), (one, other, rest) => {
       const row = { input_json: other, none: undefined, output_json: one, rest, mark: `${exactMark()}1` };
       const message = { id: 1, result: { content: [{ text: one }, { text: other }], [other]: [rest, one] } };
-      for (const value of [row, message, [rest, one]]) assert.ok(stringify(value) === JSON.stringify(value));
+      for (const value of [row, message, [rest, one]]) {
+const encoded = encodeJson(value);
+assert.ok(Buffer.from(encoded.text, encoded.encoding).equals(Buffer.from(JSON.stringify(value))));
+assert.ok(decoded(encoded) === JSON.stringify(value));
+}
     });
     fc.assert(property, { ...fuzzing(200), examples: [['"'.repeat(65_536), '€'.repeat(65_536), 0]] });
   });
