@@ -73,15 +73,23 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
     const foreground = !options.isSpawned;
     if (lock)
       writeServerRecord(stateDir, { pid: process.pid, url, instance, foreground, commandKey, editorKey });
-    // V8 learns from a burst of calls that their objects live long, and then puts them among the old ones. There they
-    // keep each finished call alive until a full collection, which costs about a seventh of a call's CPU.
-    setFlagsFromString('--no-allocation-site-pretenuring');
+    tuneGarbageCollector();
     logger.info(`Forge ${VERSION} is serving on ${url}, as process ${process.pid}.`);
     return { url, stateDir, isReplica: host.isReplica, clients, stopped, stop };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+/** V8's own guesses fit a page in a browser better than a stream of short calls. */
+function tuneGarbageCollector(): void {
+  // After a burst of calls it would make their objects among the old ones. There they keep each finished call alive
+  // until a full collection, which costs a small call a seventh of its CPU.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  // A reply's buffers count towards the next full collection, but not when V8 picks the limit for it, which is up to
+  // four times the live heap. With large replies it would pick so little that every eighth one set off another.
+  setFlagsFromString('--heap-growing-percent=200');
 }
 
 /** A store that cannot be opened leaves the server up, so that `/health` can say why. */

@@ -136,6 +136,16 @@ describe('the stdio bridge', () => {
     assert.equal(long.outcome, 'invalid');
   });
 
+  it('passes on and logs a long result beyond ASCII unchanged, as HTTP does', async () => {
+    const body = { note: 'Blåbær "på" 東京 😀\n'.repeat(300) };
+    orders.api.respond = () => ({ json: body });
+    for (const agent of [await connect(), await server().connect()]) {
+      assert.equal((await agent.call('get_order', { id: 'sjø' })).text, JSON.stringify(body));
+      const [row] = JSON.parse(await orders.space.run('log', '--limit', '1', '--json'));
+      assert.deepEqual([row.input_json, row.output_json], ['{"id":"sjø"}', JSON.stringify(body)]);
+    }
+  });
+
   it("has a channel only with the workspace's key, and for the server's own host", async () => {
     await connect();
     const [url, authorization] = [`${record().url}/mcp`, `Bearer ${AGENT_KEY}`];

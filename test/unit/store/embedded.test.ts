@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { mock } from 'node:test';
 import { fileURLToPath } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import { Journal } from '../../../src/store/embedded/journal.ts';
 import { openEmbeddedStore } from '../../../src/store/embedded/store.ts';
 import { MAX_RECENT_CALL_BYTES } from '../../../src/store/limits.ts';
@@ -309,6 +310,26 @@ describe('the embedded store', () => {
         rows.map(({ id, outcome }) => `${id} ${outcome}`),
         ['5 ok', '3 ok', '1 ok'],
       );
+    });
+
+    it('keeps every text whole while the memory of rows is used again, also that of a write under way', async () => {
+      const folder = storeFolder();
+      const store = await folder.open();
+      const texts = (index: number) => ({
+        run_id: `rø${index}`,
+        input_json: `"${index}é"`,
+        output_json: `${index}"€😀\\`.repeat(index % 2 === 0 ? 8000 : 1),
+      });
+      const running = await store.calls.begin(call(texts(0)));
+      const appended = [];
+      for (let index = 1; index < 500; index++) appended.push(await store.calls.append(call(texts(index))));
+      assert.equal(readdirSync(folder.path('archives')).length, 1);
+
+      const wanted = [running, ...appended].toReversed();
+      const replayed = await (await folder.afterCrash().open()).calls.list({ limit: 499 });
+      assert.ok(isDeepStrictEqual(replayed, wanted.slice(0, -1)));
+      assert.ok(isDeepStrictEqual(await store.calls.list({ limit: 500 }), wanted));
+      assert.deepEqual(ids(await store.calls.list({ limit: 9, runId: 'rø2' })), [3]);
     });
 
     it('holds a row once after a crash between an archive and its snapshot', async () => {
