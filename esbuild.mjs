@@ -5,7 +5,14 @@ import { writeChatFiles } from './scripts/chat-files.mjs';
 import { writeJsonSchemas } from './scripts/json-schemas.mjs';
 import { noticesOf } from './scripts/notices.mjs';
 import { writePlugin } from './scripts/plugin.mjs';
-import { englishOnly, fewChunks, fewEncodings, writeAsCommonJs } from './scripts/start-up.mjs';
+import {
+  englishOnly,
+  fewChunks,
+  fewEncodings,
+  LATE_LIBRARIES,
+  lateLibraries,
+  writeAsCommonJs,
+} from './scripts/start-up.mjs';
 
 const { resolve } = createRequire(import.meta.url);
 const watching = process.argv.includes('--watch');
@@ -34,7 +41,7 @@ const bundles = [
     splitting: true,
     chunkNames: 'chunk-[hash]',
     external: ['pg-native'],
-    plugins: [englishOnly, fewEncodings, fewChunks],
+    plugins: [englishOnly, fewEncodings, fewChunks, lateLibraries],
     banner,
   },
   {
@@ -45,8 +52,14 @@ const bundles = [
     format: 'esm',
     splitting: true,
     chunkNames: 'worker-[hash]',
-    plugins: [englishOnly, fewEncodings],
+    plugins: [englishOnly, fewEncodings, lateLibraries],
     banner,
+  },
+  {
+    ...forNode,
+    entryPoints: Object.entries(LATE_LIBRARIES).map(([out, name]) => ({ in: resolve(name), out })),
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
   },
   // Not split, or the part of QuickJS that it never imports would become a chunk.
   { ...forNode, entryPoints: ['src/sandbox/sandbox.worker.ts'], format: 'esm', banner },
@@ -60,7 +73,7 @@ const bundles = [
     external: ['vscode'],
     sourcemap: 'inline',
     write: false,
-    plugins: [englishOnly, fewEncodings, fewChunks, writeAsCommonJs],
+    plugins: [englishOnly, fewEncodings, fewChunks, lateLibraries, writeAsCommonJs],
   },
   {
     ...shared,

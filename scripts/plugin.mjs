@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 const SCHEMAS = 'https://agent-plugins.org/schemas/1.0.0';
 /** What the command and the server load. */
-const PROGRAM_FILE = /^(?!panel).*\.(js|wasm|txt)$/;
+const PROGRAM_FILE = /^(?!panel|extension|uninstall).*\.(c?js|wasm|txt)$/;
 
 export function writePlugin(root) {
   const dist = join(root, 'dist');

@@ -5,18 +5,9 @@ import { basename, join, relative, sep } from 'node:path';
 
 const source = join(import.meta.dirname, '..', 'src');
 
-/** By folder: a module that is already loaded whenever code in that folder imports something late. */
-const LOADED_BY_THEN = {
-  cli: 'cli/run.ts',
-  extension: 'extension/activate.ts',
-  server: 'server/open-forge.ts',
-  control: 'server/open-forge.ts',
-  mcp: 'server/open-forge.ts',
-  core: 'server/open-forge.ts',
-  kinds: 'server/open-forge.ts',
-  store: 'server/open-forge.ts',
-  upstream: 'server/open-forge.ts',
-};
+/** The folders whose code runs outside a server too, each with a module that is loaded by the time that it runs. */
+const OUTSIDE_SERVER = { cli: 'cli/run.ts', client: undefined, extension: 'extension/activate.ts' };
+const SERVER = 'server/serve.ts';
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, and every `import()` is one, so a start
@@ -26,14 +17,35 @@ export const fewChunks = {
   name: 'few-chunks',
   setup(build) {
     build.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, resolveDir }) => {
+      if (kind !== 'dynamic-import') return undefined;
       const [folder] = relative(source, resolveDir).split(sep);
-      if (kind !== 'dynamic-import' || !LOADED_BY_THEN[folder]) return undefined;
       const target = relative(source, join(resolveDir, path)).replaceAll(sep, '/');
-      return { namespace: 'late', path: `${LOADED_BY_THEN[folder]} ${target}` };
+      const loaded = new Set([folder in OUTSIDE_SERVER ? OUTSIDE_SERVER[folder] : SERVER]);
+      if (target.startsWith('server/')) loaded.add(SERVER);
+      return { namespace: 'late', path: [target, ...loaded].filter(Boolean).join(' ') };
     });
     build.onLoad({ namespace: 'late', filter: /./ }, ({ path }) => {
-      const [loaded, target] = path.split(' ');
-      return { contents: `import './${loaded}'; export * from './${target}';`, resolveDir: source };
+      const [target, ...loaded] = path.split(' ');
+      const imports = loaded.map((module) => `import './${module}';`).join(' ');
+      return { contents: `${imports} export * from './${target}';`, resolveDir: source };
+    });
+  },
+};
+
+/** What a `libraries.cjs` requires late, by the file that it is built into. Bundled, every start would parse it. */
+export const LATE_LIBRARIES = {
+  'library-ajv': 'ajv/dist/2020.js',
+  'library-re2js': 're2js',
+  'library-transliteration': 'transliteration',
+};
+
+export const lateLibraries = {
+  name: 'late-libraries',
+  setup(build) {
+    build.onResolve({ filter: /^[a-z]/ }, ({ importer, path }) => {
+      if (basename(importer) !== 'libraries.cjs') return undefined;
+      const file = Object.keys(LATE_LIBRARIES).find((name) => LATE_LIBRARIES[name] === path);
+      return file && { path: `./${file}.cjs`, external: true };
     });
   },
 };

@@ -4,7 +4,7 @@ export const ATTACH_TIMEOUT_MS = 30_000;
 export const MAX_SMALL_REPLY_BYTES = 64 * 1024;
 
 export const START_TIMEOUT_MS = 60_000;
-export const START_POLL_MS = 20;
+export const START_POLL_MS = 5;
 /** How long a start that lost the race looks for the winner before it tries again. */
 export const RESPAWN_MS = 1000;
 export const STOP_TIMEOUT_MS = 15_000;

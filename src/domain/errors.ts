@@ -73,7 +73,7 @@ export function describe({ file, line, place, message, fix }: Omit<Diagnostic, '
 export const FILES_REPLACED = 'Forge was updated or moved while it ran. Restart it';
 
 export function messageOf(error: unknown): string {
-  if (systemCodeOf(error) === 'ERR_MODULE_NOT_FOUND') return FILES_REPLACED;
+  if (systemCodeOf(error)?.endsWith('MODULE_NOT_FOUND')) return FILES_REPLACED;
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -1,3 +1,3 @@
 /// <reference types="node" />
-// CommonJS, because only `require` loads a bundled library both late and synchronously.
+// CommonJS, because only `require` loads a library both late and synchronously. `scripts/start-up.mjs` lists them.
 exports.loadTransliteration = () => require('transliteration');

@@ -12,6 +12,7 @@ import { printParseErrorCode, stripComments, visit, type JSONVisitor } from 'jso
 import { ForgeError, messageOf, type Diagnostic } from '../../domain/errors.ts';
 import { count, oneLine } from '../../domain/text.ts';
 import { MAX_ALIASED_VALUES, MAX_NESTING, MAX_SPEC_BYTES } from '../limits.ts';
+import { nestedTooDeeply } from './references.ts';
 import { withIndentedValues, type Indented } from './yaml-indent.ts';
 
 export interface Parsed {
@@ -45,13 +46,6 @@ export function parseDocument(saved: string, file: string): Parsed {
 function withoutFence(text: string): string {
   const opening = /^(\s*)```\w*/.exec(text);
   return opening ? (opening[1] ?? '') + text.slice(opening[0].length).trimEnd().replace(/```$/, '') : text;
-}
-
-export function nestedTooDeeply(file: string): ForgeError {
-  return new ForgeError('too_large', `It is nested more than ${MAX_NESTING} levels deep.`, {
-    file,
-    fix: 'Name the deep parts and refer to them with $ref.',
-  });
 }
 
 function parseJson(text: string, file: string): unknown {

@@ -3,7 +3,6 @@ import { isJsonObject, type JsonObject } from '../../domain/json.ts';
 import { oneLine } from '../../domain/text.ts';
 import { MAX_NESTING, MAX_REFERENCE_CHAIN } from '../limits.ts';
 import { objectOf, percentDecoded } from '../values.ts';
-import { nestedTooDeeply } from './parse.ts';
 
 export type Reference = JsonObject & { $ref: string };
 
@@ -186,4 +185,11 @@ function pointedAt(document: unknown, pointer: string): unknown {
     follow(tokens.map(percentDecoded)) ??
     follow(tokens)
   );
+}
+
+export function nestedTooDeeply(file: string): ForgeError {
+  return new ForgeError('too_large', `It is nested more than ${MAX_NESTING} levels deep.`, {
+    file,
+    fix: 'Name the deep parts and refer to them with $ref.',
+  });
 }

@@ -65,7 +65,8 @@ export const MAX_BYTES_PER_CHARACTER = 3;
  * Each line starts with `margin` bytes, which `fill` writes when it is given the line.
  */
 export function encodeLines(texts: readonly Line[], margin = 0, fill?: (line: Buffer) => void): Buffer {
-  const roomFor = (text: Line): number => text.length * (typeof text === 'string' ? MAX_BYTES_PER_CHARACTER : 1);
+  const roomFor = (text: Line): number =>
+    text.length * (typeof text === 'string' ? MAX_BYTES_PER_CHARACTER : 1);
   const most = texts.reduce((sum, text) => sum + margin + roomFor(text) + 1, 0);
   const bytes = most <= scratch.length ? scratch : Buffer.allocUnsafe(most);
   let end = 0;

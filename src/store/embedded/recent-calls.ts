@@ -74,7 +74,9 @@ export class RecentCalls {
 
   flush(): void {
     if (this.waiting.size === 0) return;
-    const rows = [...this.waiting.values()].flatMap((line) => parseStored(callRowSchema, line.toString()) ?? []);
+    const rows = [...this.waiting.values()].flatMap(
+      (line) => parseStored(callRowSchema, line.toString()) ?? [],
+    );
     this.database.insert(CALLS, rows, OVERWRITE);
     this.clearWaiting();
   }

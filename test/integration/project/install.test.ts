@@ -45,7 +45,7 @@ function assertOnlyWhatRuns(root: string, files: string[], entries: string[], ex
   const reached = new Set(entries.map((entry) => join(entry).replaceAll(sep, '/')));
   for (const file of reached) {
     const text = read(root, file);
-    const chunks = text.match(/(?:chunk|extension|worker)-[A-Z0-9]{8}\.c?js/g) ?? [];
+    const chunks = text.match(/(?:(?:chunk|extension|worker)-[A-Z0-9]{8}|library-\w+)\.c?js/g) ?? [];
     for (const chunk of chunks) reached.add(`dist/${chunk}`);
     for (const script of scripts) if (text.includes(basename(script))) reached.add(script);
   }
@@ -67,6 +67,29 @@ describe('what ships', () => {
     assert.deepEqual(new Set(files.filter((file) => file.startsWith('media/'))), new Set(media));
     const expected = new RegExp(`^(${IN_BOTH}|media/.*|examples/shop/[^.].*)$`);
     assertOnlyWhatRuns(PROJECT_ROOT, files, [manifest.main, 'dist/uninstall.cjs'], expected);
+  });
+
+  it('is, in the plugin, a whole command', () => {
+    const root = join(PROJECT_ROOT, 'dist/plugin/forge-mcp');
+    assertOnlyWhatRuns(root, filesUnder(root), ['dist/cli.js'], new RegExp(`^(${IN_BOTH})$`));
+  });
+
+  it('starts a server from a few files, without the libraries that only some calls need', () => {
+    const files = new Set(['server.js']);
+    for (const file of files) {
+      const imports = read(PROJECT_ROOT, `dist/${file}`).matchAll(/(?:from|import)"\.\/(chunk-\w+\.js)"/g);
+      for (const [, chunk] of imports) files.add(chunk!);
+    }
+    const sources = [...files].flatMap(
+      (file): string[] => JSON.parse(read(PROJECT_ROOT, `dist/${file}.map`)).sources,
+    );
+    assert.ok(sources.includes('../src/gateway/gateway.ts'));
+    assert.ok(files.size <= 10, `It loads ${files.size} files.`);
+    const late = /node_modules\/(ajv|re2js|transliteration|js-yaml|undici|pg)\/|src\/workshop\//;
+    assert.deepEqual(
+      sources.filter((source) => late.test(source)),
+      [],
+    );
   });
 
   it('has a licence notice for each package that the source maps show in a bundle', () => {

@@ -20,10 +20,10 @@ describe('writing JSON that holds long texts', () => {
       const row = { input_json: other, none: undefined, output_json: one, rest, mark: `${exactMark()}1` };
       const message = { id: 1, result: { content: [{ text: one }, { text: other }], [other]: [rest, one] } };
       for (const value of [row, message, [rest, one]]) {
-const encoded = encodeJson(value);
-assert.ok(Buffer.from(encoded.text, encoded.encoding).equals(Buffer.from(JSON.stringify(value))));
-assert.ok(decoded(encoded) === JSON.stringify(value));
-}
+        const encoded = encodeJson(value);
+        assert.ok(Buffer.from(encoded.text, encoded.encoding).equals(Buffer.from(JSON.stringify(value))));
+        assert.ok(decoded(encoded) === JSON.stringify(value));
+      }
     });
     fc.assert(property, { ...fuzzing(200), examples: [['"'.repeat(65_536), '€'.repeat(65_536), 0]] });
   });
