@@ -73,12 +73,12 @@ export class RecentCalls {
   }
 
   flush(): void {
-    if (this.waiting.size === 0) return;
     const rows = [...this.waiting.values()].flatMap(
       (line) => parseStored(callRowSchema, line.toString()) ?? [],
     );
-    this.database.insert(CALLS, rows, OVERWRITE);
-    this.clearWaiting();
+    if (rows.length > 0) this.database.insert(CALLS, rows, OVERWRITE);
+    this.waiting.clear();
+    this.used = 0;
   }
 
   find(query: CallQuery, since: string): CallRow[] {
@@ -100,15 +100,9 @@ export class RecentCalls {
     archive(all.filter(([id]) => !this.running.has(id)).map(([, line]) => line));
 
     this.database.run('DELETE FROM mcp_call_log');
-    this.clearWaiting();
-    // As text, since their space is about to be reused.
-    for (const [id, line] of all) if (this.running.has(id)) this.waiting.set(id, line.toString());
+    this.waiting.clear();
+    for (const [id, line] of all) if (this.running.has(id)) this.waiting.set(id, line);
     this.count = 0;
     this.bytes = 0;
-  }
-
-  private clearWaiting(): void {
-    this.waiting.clear();
-    this.used = 0;
   }
 }
