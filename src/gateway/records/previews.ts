@@ -12,6 +12,7 @@ import type { Approvals } from '../../inbox/approvals.ts';
 import { mapLeaves } from '../../json/exact.ts';
 import { MAX_PREVIEW_LENGTH, PREVIEW_READ_MS, PREVIEW_SAVE_MS, PREVIEWS_MS } from '../limits.ts';
 import type { Write } from '../tool.ts';
+import { deleterOf } from './deleter.ts';
 import { changesOf, editOf, isDeletion, recordAfter, writtenFields } from './edit.ts';
 import { endsInKey, type FinderDeps, type Lookup, type Reading, type RecordFinder } from './finder.ts';
 import { keepDays } from './kept.ts';
@@ -102,7 +103,7 @@ export class Previews {
   }
 
   private async ifCreated(write: Write, caller: Caller): Promise<Undoability> {
-    const deleter = await this.deps.reversals.deleterOf(write, caller);
+    const deleter = await deleterOf(this.deps, write, caller);
     if (typeof deleter === 'string') return never(deleter);
     const note = `It can be undone ${this.span()} with ${deleter.tool.name}, if the API says that it created a record (201).`;
     return { state: 'maybe', note };

@@ -9,6 +9,7 @@ import type { WriteRecorder } from '../call.ts';
 import { KEPT_SAVE_MS, MAX_KEPT_LENGTH_PER_CALL } from '../limits.ts';
 import { isInDoubt } from '../result.ts';
 import type { Plan, Write } from '../tool.ts';
+import { deleterOf, keyOfCreated } from './deleter.ts';
 import { editOf } from './edit.ts';
 import {
   keysOf,
@@ -22,7 +23,7 @@ import {
 import type { KeptCalls } from './kept.ts';
 import { LeftRecords, type Touched } from './left.ts';
 import { changedFields, digestsOf, isBookkeeping, targetOf } from './record.ts';
-import { keyOfCreated, type Obstacle, type Reversals } from './reversal.ts';
+import type { Obstacle, Reversals } from './reversal.ts';
 import { Watch, type Turn } from './watch.ts';
 
 export interface RecorderDeps extends FinderDeps {
@@ -141,9 +142,9 @@ export class Recorder implements WriteRecorder {
     { index, write, before, tracking }: Turn,
     execution: Execution,
   ): Promise<Partial<KeptWrite>> {
-    const { finder, reversals } = this.deps;
+    const { finder } = this.deps;
     const { owner } = this.approval;
-    const deleter = await reversals.deleterOf(write, owner);
+    const deleter = await deleterOf(this.deps, write, owner);
     if (typeof deleter === 'string') return { obstacle: deleter };
     if (execution.statusCode !== 201)
       return {
