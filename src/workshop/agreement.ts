@@ -3,7 +3,7 @@ import type { Need } from '../domain/stage.ts';
 import { requestsOf, type Tool } from '../domain/tool.ts';
 import { kindOf } from '../kinds/index.ts';
 import { define } from '../registry/fingerprint.ts';
-import { previewOnlyRequests } from './record-reads.ts';
+import { unnamedRequests } from './record-reads.ts';
 import type { KnownRequest, LoadedSessionContext } from './session-context.ts';
 
 /** What keeps the work from being a valid tool that agrees with the spec. Nobody can skip these. */
@@ -37,11 +37,9 @@ function disagreements({ tool, draft }: KnownRequest, saved: Tool | undefined): 
 
 /** A request that the script never names could only widen what a later edit can do, unless a preview needs it. */
 export function diagnoseUnusedRequests(tool: Tool): Need[] {
-  const words = new Set([...(tool.script?.match(/\w+/g) ?? []), ...previewOnlyRequests(tool)]);
-  const names = requestsOf(tool).map(({ name }) => name);
-  const unused = names.filter((name) => !words.has(name));
+  const { unused } = unnamedRequests(tool);
   if (unused.length === 0) return [];
-  return unused.length === names.length
+  return unused.length === requestsOf(tool).length
     ? [{ message: 'A script that uses its requests.', advice: `Write it with forge_write's "script".` }]
     : [
         {

@@ -33,14 +33,17 @@ export function withRecordReads(
   return [...new Set([...chosen, ...reads])].slice(0, MAX_OPERATIONS);
 }
 
-/** The names of the requests that the script never names, and that are there for the previews of those it does. */
-export function previewOnlyRequests(tool: Tool): string[] {
+/** The requests that the script never names: those that the previews of the named ones need, and the rest. */
+export function unnamedRequests(tool: Tool): { forPreviews: string[]; unused: string[] } {
   const words = new Set(tool.script?.match(/\w+/g));
   const used = requestsOf(tool).filter(({ name }) => words.has(name));
   const reads = new Set(recordReadsOf(used.flatMap((one) => kindOf(one).operations)).map(routeKey));
-  return requestsOf(tool)
-    .filter(
-      (one) => !words.has(one.name) && kindOf(one).operations.some((route) => reads.has(routeKey(route))),
-    )
+  const unnamed = requestsOf(tool).filter(({ name }) => !words.has(name));
+  const forPreviews = unnamed
+    .filter((one) => kindOf(one).operations.some((route) => reads.has(routeKey(route))))
     .map(({ name }) => name);
+  return {
+    forPreviews,
+    unused: unnamed.map(({ name }) => name).filter((name) => !forPreviews.includes(name)),
+  };
 }

@@ -17,7 +17,7 @@ import {
   SHOWN_WRITES,
 } from '../limits.ts';
 import { undescribedFields } from '../outline.ts';
-import { previewOnlyRequests } from '../record-reads.ts';
+import { unnamedRequests } from '../record-reads.ts';
 import { wireHash, type Trial } from '../session.ts';
 import type { LoadedSessionContext } from '../session-context.ts';
 import { isEmptyResult } from './findings.ts';
@@ -71,7 +71,7 @@ export async function concludeTrial(
     );
   if (nothing) faults.push(nothing);
 
-  const forPreviews = previewOnlyRequests(tool);
+  const { forPreviews } = unnamedRequests(tool);
   const unmade = context.requests
     .map((request) => request.tool.name)
     .filter((name) => !reads.made.has(name) && !forPreviews.includes(name));
