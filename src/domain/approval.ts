@@ -47,6 +47,8 @@ export const approvalSchema = z.object({
   steps: z.array(stepSchema).optional(),
   /** Set where a script made the steps. `request` then holds them all as text. */
   script: shownScriptSchema.optional(),
+  /** Ties the log rows of a script's call together. */
+  runId: z.string().optional(),
   caller: z.string(),
   /** Where the config has profiles: the only one under which the call can run. */
   profile: z.string().optional(),
@@ -187,8 +189,6 @@ export const storedApprovalSchema = approvalSchema.extend({
   previews: z.array(stepPreviewSchema).optional(),
   /** For each step with a preview, the fields that must be unchanged when it is sent. */
   seen: z.array(digestsSchema.nullable()).optional(),
-  /** Ties the log rows of a script's call together. */
-  runId: z.string().optional(),
   /** About how many characters it takes while it waits. */
   size: z.number().optional(),
   /** The store instance that claimed the call. It is set once, before anything is sent. */

@@ -5,7 +5,7 @@ import { errorDiagnosticOf, type ErrorDiagnostic } from '../../domain/errors.ts'
 import { codeOf, nameOf, tallyOf, type Run } from '../../domain/runs.ts';
 import { oneLine } from '../../domain/text.ts';
 import { worktreeName } from '../../domain/worktree.ts';
-import { useEditor, usePanel } from '../context.ts';
+import { useEditor, usePanel, useWatched } from '../context.ts';
 import { figure, moment } from '../format.ts';
 import { Banner } from '../ui/banner.tsx';
 import { Button, Disclosure, Icon, Loading } from '../ui/controls.tsx';
@@ -17,8 +17,16 @@ import { Undo, UndoneMark } from './undo.tsx';
 
 const isPreview = ({ run_part }: CallRow): boolean => run_part === 'preview';
 
+/** The log cannot tell a run that waits for approval from one that broke off, since neither has a row of its own. */
+function useIsWaiting({ runId, script }: Run): boolean {
+  const { data } = usePanel();
+  useWatched(data.approvals);
+  return !script && data.pendingApprovals.some((approval) => approval.runId === runId);
+}
+
 /** A script can catch a read that failed, and end well. */
-function RunIcon({ run: { script, calls } }: { run: Run }): VNode {
+function RunIcon({ run: { script, calls }, isWaiting }: { run: Run; isWaiting: boolean }): VNode {
+  if (isWaiting) return <OutcomeIcon outcome="pending" />;
   if (!script) return <Icon name="ellipsis" tone="info" />;
   if (script.outcome === 'ok' && calls.some((call) => !isPreview(call) && isFailure(call)))
     return <Icon name="warning" tone="warning" />;
@@ -27,13 +35,15 @@ function RunIcon({ run: { script, calls } }: { run: Run }): VNode {
 
 export function RunLines({ run }: { run: Run }): VNode {
   const { script, head } = run;
-  const state = script ? script.outcome !== 'ok' && OUTCOMES[script.outcome].label : 'Unfinished';
+  const isWaiting = useIsWaiting(run);
+  const outcome = isWaiting ? 'pending' : script?.outcome;
+  const state = outcome ? outcome !== 'ok' && OUTCOMES[outcome].label : 'Unfinished';
   const summary = [state, head.profile, head.worktree && worktreeName(head.worktree), tallyOf(run)]
     .filter(Boolean)
     .join(' · ');
   return (
     <div class="two-lines">
-      <RunIcon run={run} />
+      <RunIcon run={run} isWaiting={isWaiting} />
       <span class="line centred">
         <span class="grow clipped">{oneLine(nameOf(run))}</span>
         <UndoneMark entry={run} />
@@ -55,6 +65,7 @@ interface Props {
 
 export function RunDetails({ run, matching, onClose }: Props): VNode {
   const { script, head, calls } = run;
+  const isWaiting = useIsWaiting(run);
   const [openId, setOpenId] = useState<number>();
   const found = calls.filter((call) => matching.has(call));
   // Forge's own reads would bury the script's writes.
@@ -64,13 +75,18 @@ export function RunDetails({ run, matching, onClose }: Props): VNode {
   const open = listed.find(({ id }) => id === openId);
   const code = codeOf(run);
   return (
-    <CallCard name={nameOf(run)} icon={<RunIcon run={run} />} level={script?.risk_level} onClose={onClose}>
+    <CallCard
+      name={nameOf(run)}
+      icon={<RunIcon run={run} isWaiting={isWaiting} />}
+      level={script?.risk_level}
+      onClose={onClose}
+    >
       {script ? (
         <Ending call={script} />
       ) : (
         <p class="muted">
-          Started by {oneLine(head.caller)}. It is still running or waits for approval, or Forge stopped
-          before it ended.
+          Started by {oneLine(head.caller)}.{' '}
+          {isWaiting ? 'It waits for approval.' : 'It is still running, or Forge stopped before it ended.'}
         </p>
       )}
       <Undo entry={run} />

@@ -85,8 +85,8 @@ describe('a script in the log @long', () => {
 
   it('has a placeholder while its plan waits, and then its writes in order', async () => {
     const call = shop.agent.call('run_write_script', { code: WRITING });
-    await panel.row('Calls', 'Unfinished · 1 read').click();
-    await panel.shows('waits for approval', panel.card('Call of Script'));
+    await panel.row('Calls', 'Waiting · 1 read').click();
+    await panel.shows('It waits for approval.', panel.card('Call of Script'));
     const [approval] = await shop.server.approvals();
     await shop.decide(approval?.id, 'approve');
     assert.equal((await call).outcome, 'ok');
@@ -95,5 +95,24 @@ describe('a script in the log @long', () => {
       (await inner().allTextContents()).join(),
       /^list_orders.*,create_order.*tea.*,create_order.*jam/,
     );
+  });
+
+  it('is unfinished if it broke off, beside one whose plan still waits', async () => {
+    shop.api.respond = ({ url }) => (url.endsWith('/orders/slow') ? new Promise(() => {}) : {});
+    const code = "for (const id of ['1', '2', 'slow']) await tools.get_order({ id });";
+    void shop.agent.call('run_read_script', { code }).catch(() => {});
+    await panel.row('Calls', '· 2 reads').waitFor();
+    void shop.agent.call('run_write_script', { code: `${WRITING} // Again.` }).catch(() => {});
+    await panel.row('Calls', 'Waiting · 1 read').waitFor();
+
+    await shop.restart('SIGKILL');
+    await panel.page.reload();
+    await panel.row('Calls', 'Waiting · 1 read').waitFor();
+    await panel.row('Calls', 'Unfinished · 2 reads').click();
+    await panel.shows('It is still running, or Forge stopped', panel.card('Call of Script'));
+
+    const [approval] = await shop.server.approvals();
+    await shop.decide(approval?.id, 'deny');
+    await panel.row('Calls', 'Denied · 1 read').waitFor();
   });
 });
