@@ -7,6 +7,7 @@ import { underWhich } from './profile.ts';
 import { promotionSchema } from './promotion.ts';
 import { riskLevelSchema } from './risk.ts';
 import { referenceSchema, scriptStateSchema } from './script.ts';
+import { accountSchema } from './sign-in.ts';
 import { count } from './text.ts';
 import { inWorktree } from './worktree.ts';
 
@@ -20,6 +21,8 @@ export const stepSchema = z.object({
   request: z.string(),
   riskLevel: riskLevelSchema.optional(),
   references: z.array(referenceSchema).optional(),
+  /** The signed-in account that a plan's write is sent as. `request` names it too, but an argument could imitate that. */
+  account: accountSchema.optional(),
   ...stepPreviewSchema.shape,
 });
 export type Step = z.infer<typeof stepSchema>;

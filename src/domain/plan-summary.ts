@@ -2,6 +2,7 @@ import { stepsOf, type Approval, type Step } from './approval.ts';
 import { isJsonObject, type JsonObject } from './json.ts';
 import { RISK_LEVELS, type RiskLevel } from './risk.ts';
 import { referenceText, type Reference } from './script.ts';
+import { describeAccount } from './sign-in.ts';
 import { count, grouped, oneLine, revealHidden } from './text.ts';
 
 /** A nested argument is split into at most so many columns, and no deeper than this. */
@@ -33,12 +34,14 @@ export interface PlanColumn {
   readonly exceptions: ReadonlySet<number>;
 }
 
-/** The writes of one tool, at one level, to one host. Each argument is either in `shared` or in `columns`. */
+/** The writes of one tool, at one level, to one host, as one account. Each argument is either in `shared` or in `columns`. */
 export interface PlanGroup {
   readonly toolName: string;
   readonly riskLevel: RiskLevel;
   /** The requests' first line, with `{column}` or `…` where they differ. */
   readonly target: string;
+  /** The sentence that names the signed-in account, if they are sent as one. */
+  readonly sentAs?: string;
   readonly shared: readonly { readonly name: string; readonly value: Value }[];
   readonly columns: readonly PlanColumn[];
   readonly rows: readonly PlanRow[];
@@ -66,7 +69,12 @@ export function summarizePlan(approval: Approval): PlanSummary | undefined {
   for (const [index, step] of steps.entries()) {
     const [line = ''] = step.request.split('\n', 1);
     const write = { ...step, riskLevel: step.riskLevel ?? approval.riskLevel, number: index + 1, line };
-    const key = JSON.stringify([write.toolName, write.riskLevel, METHOD_AND_ORIGIN.exec(line)?.[0]]);
+    const key = JSON.stringify([
+      write.toolName,
+      write.riskLevel,
+      METHOD_AND_ORIGIN.exec(line)?.[0],
+      write.account?.id,
+    ]);
     if (!byKind.get(key)?.push(write)) byKind.set(key, [write]);
   }
   const groups = [...byKind.values()]
@@ -112,7 +120,7 @@ function countsOf(groups: readonly PlanGroup[]): string[] {
 }
 
 function groupOf(writes: readonly [Write, ...Write[]], isTrial: boolean): PlanGroup {
-  const [{ toolName, riskLevel }] = writes;
+  const [{ toolName, riskLevel, account }] = writes;
   const whole = writes.map(({ params, references = [] }) => ({ value: params, references }));
   const fields = childrenOf('', whole).flatMap(([name, nodes]) => fieldsOf(name, nodes, 1));
   const differing = fields.filter(({ values }) => !isUniform(values));
@@ -128,6 +136,7 @@ function groupOf(writes: readonly [Write, ...Write[]], isTrial: boolean): PlanGr
     toolName: oneLine(toolName),
     riskLevel,
     target: targetOf(writes, differing),
+    sentAs: account && oneLine(describeAccount(account)),
     shared: fields.flatMap(({ name, values }) =>
       values[0] && isUniform(values) ? [{ name, value: values[0] }] : [],
     ),

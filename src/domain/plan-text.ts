@@ -39,10 +39,11 @@ function codeLines({ script }: Approval): string[] {
 }
 
 function groupLines(group: PlanGroup, paint: PaintRisk): string[] {
-  const { toolName, riskLevel, target, shared, columns, rows, notes } = group;
+  const { toolName, riskLevel, target, sentAs, shared, columns, rows, notes } = group;
   const numbers = rows.map(({ number }) => number);
   const lines = [
     target,
+    ...(sentAs ? [sentAs] : []),
     ...shared.map(({ name, value }) => `${name}: ${value.text}`),
     ...(columns.length === 0 ? [`Sent as ${nameWrites(numbers, Infinity)}.`] : tableLines(group)),
     ...notes.map((note) => `Note: ${note}`),

@@ -15,7 +15,7 @@ const MASKS_SECRET =
   'The request holds the value of a secret, which is masked here and will be sent as it is.';
 const SHOWS_SECRET = 'The request holds the value of a secret from .env, which will be sent as it is shown.';
 
-const shownPartsSchema = stepSchema.pick({ params: true, request: true });
+const shownPartsSchema = stepSchema.pick({ params: true, request: true, account: true });
 
 /** What the person is shown, and all that is needed to run that very call later. */
 export async function approvalRequestOf(

@@ -142,7 +142,14 @@ async function prepare(scriptCall: ScriptCall, write: PlannedWrite): Promise<Pre
     );
   const request = spell(described);
   const params = filledArguments(call.args, references, referenceText);
-  const step = { toolName: tool.name, params, request, riskLevel: verdict.assessment.level, references };
+  const step = {
+    toolName: tool.name,
+    params,
+    request,
+    riskLevel: verdict.assessment.level,
+    references,
+    account: plan.account,
+  };
   return { write, tool, call, plan, verdict, step, spell };
 }
 

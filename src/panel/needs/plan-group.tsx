@@ -19,7 +19,7 @@ interface Props {
 
 /** One tool's writes: what they share, once, and then a row for each. */
 export function GroupView({ group, maxRows, isUnfolded }: Props): VNode {
-  const { toolName, riskLevel, target, shared, differing, rows, notes } = group;
+  const { toolName, riskLevel, target, sentAs, shared, differing, rows, notes } = group;
   const name = `${grouped(rows.length)} × ${toolName}`;
   return (
     <div class={`plan-group is-${riskLevel.toLowerCase()}`} role="group" aria-label={name}>
@@ -28,6 +28,7 @@ export function GroupView({ group, maxRows, isUnfolded }: Props): VNode {
         <Risk level={riskLevel} />
       </div>
       <p class="mono">{target}</p>
+      {sentAs && <p>{sentAs}</p>}
       {shared.length > 0 && (
         <p class="plan-shared">
           {rows.length > 1 && <span class="muted small">In all {grouped(rows.length)}</span>}

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { factsOf, type Approval, type Step } from '../../../src/domain/approval.ts';
+import { approvalSchema, factsOf, type Approval, type Step } from '../../../src/domain/approval.ts';
 import { nameWrites, summarizePlan } from '../../../src/domain/plan-summary.ts';
 import { exactLines, scriptLines } from '../../../src/domain/plan-text.ts';
 import { referenceText } from '../../../src/domain/script.ts';
@@ -70,6 +70,24 @@ describe("a plan's summary", () => {
       groups.map(({ rows }) => rows.map(({ number }) => number)),
       [[3], [1, 2], [4], [5]],
     );
+  });
+
+  it("names each group's account, and sets apart the writes of another", () => {
+    const accounts = [{ id: 'a1', label: 'ada\u202E' }, { id: 'b2' }, { id: 'a1', label: 'ada\u202E' }];
+    const { groups } = summarizePlan(planOf(accounts.map((account, id) => edit({ id }, { account }))))!;
+    assert.deepEqual(
+      groups.map(({ sentAs, rows }) => [sentAs, rows.map(({ number }) => number)]),
+      [
+        ['Sent as ada<U+202E> (account a1).', [1, 3]],
+        ['Sent as the user who signed in (account b2).', [2]],
+      ],
+    );
+  });
+
+  it('names no account for a step that has none, whatever its request says', () => {
+    const request = 'PATCH https://api.test/notes/1\n\nSent as ada (account a1).';
+    const stored = approvalSchema.parse(planOf([edit({ id: 1 }, { request })]));
+    assert.doesNotMatch(scriptLines(stored).join('\n'), /ada/);
   });
 
   it('counts the groups that its tally has no room to name', () => {
