@@ -61,6 +61,22 @@ describe("a bridge's channel", () => {
     assert.deepEqual([channel.isOpen, provider.contexts], [false, []]);
   });
 
+  it('never gives back a call that had begun when the server closed', async () => {
+    const provider = surfaceOf({ stuck: () => new Promise(() => {}) });
+    const { url, endpoint } = await stage(provider);
+    const session = await openSession(url, {}, OWN_KEY);
+    const channel = (await Channel.open(url, session.headers))!;
+    const answers = [{}, { _meta }].map(
+      (rest) => channel.call(JSON.stringify(callOf('stuck', rest)), () => {}).answer,
+    );
+    await until('both calls', () => provider.contexts.length === 2);
+    await endpoint.close();
+    assert.deepEqual(
+      (await Promise.all(answers)).map((answer) => answer?.status),
+      [503, 503],
+    );
+  });
+
   it('refuses what HTTP refuses, with the same status', async () => {
     const { call, session } = await start({ requestsPerKey: 2 });
     const statusOf = async (message: object | string) => (await call(message).answer)?.status;

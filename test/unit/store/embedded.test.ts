@@ -12,6 +12,7 @@ import {
 import { mock } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
+import { Archives } from '../../../src/store/embedded/archives.ts';
 import { Journal } from '../../../src/store/embedded/journal.ts';
 import { openEmbeddedStore } from '../../../src/store/embedded/store.ts';
 import { MAX_RECENT_CALL_BYTES } from '../../../src/store/limits.ts';
@@ -330,6 +331,30 @@ describe('the embedded store', () => {
       assert.ok(isDeepStrictEqual(replayed, wanted.slice(0, -1)));
       assert.ok(isDeepStrictEqual(await store.calls.list({ limit: 500 }), wanted));
       assert.deepEqual(ids(await store.calls.list({ limit: 9, runId: 'rø2' })), [3]);
+    });
+
+    it('keeps every text whole through a failed append and a failed archive', async () => {
+      const folder = storeFolder();
+      const store = await openEmbeddedStore(folder.path(), silent);
+      defer(() => store.close());
+      const append = mock.method(Journal.prototype, 'append');
+      const archive = mock.method(Archives.prototype, 'write', () => assert.fail('The disk is full.'));
+      defer(() => mock.restoreAll());
+      const rowOf = (name: string, times = 500) => call({ output_json: `${name}"€`.repeat(times) });
+
+      const kept = [await store.calls.begin(rowOf('running')), await store.calls.append(rowOf('first'))];
+      append.mock.mockImplementationOnce(() => assert.fail('The disk is full.'));
+      await assert.rejects(store.calls.append(rowOf('refused')), forgeError('unavailable'));
+      kept.push(await store.calls.append(rowOf('large', MAX_RECENT_CALL_BYTES / 8)));
+      assert.equal(archive.mock.callCount(), 1);
+      kept.push(await store.calls.append(rowOf('last', 2000)));
+
+      archive.mock.restore();
+      await store.close();
+      const rows = await (await folder.open()).calls.list({ limit: 9 });
+      const texts = (some: typeof rows) => some.map(({ output_json: text }) => text);
+      assert.ok(isDeepStrictEqual(texts(rows), texts(kept.toReversed())));
+      assert.match(readdirSync(folder.path('archives')).join(), /^calls-2-4-[^,]+$/);
     });
 
     it('holds a row once after a crash between an archive and its snapshot', async () => {
