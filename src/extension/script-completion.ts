@@ -30,14 +30,25 @@ async function itemsAt(
   const name = basename(document.uri.fsPath, '.js');
   const before = document.getText(new vscode.Range(new vscode.Position(0, 0), position));
   const { completions } = await folder.call('complete', { name, before });
-  return completions.map(itemOf);
+  const start = document.getWordRangeAtPosition(position)?.start ?? position;
+  const dot = before[document.offsetAt(start) - 1] === '.' ? start.translate(0, -1) : undefined;
+  return completions.map((one, index) => itemOf(one, index, dot && new vscode.Range(dot, position)));
 }
 
-function itemOf({ name, kind, detail, description }: Completion, index: number): vscode.CompletionItem {
+function itemOf(
+  { name, kind, detail, description }: Completion,
+  index: number,
+  fromDot?: vscode.Range,
+): vscode.CompletionItem {
   const { Method, Field } = vscode.CompletionItemKind;
   const label = { label: revealHidden(name), description: detail };
   const item = new vscode.CompletionItem(label, kind === 'method' ? Method : Field);
   item.insertText = /^[A-Za-z_$][\w$]*$/.test(name) ? name : JSON.stringify(name);
+  // The editor's own guesses at a member replace its dot too. They would match what is typed better, and come first.
+  if (fromDot) {
+    item.range = fromDot;
+    item.insertText = item.filterText = `.${item.insertText}`;
+  }
   // A plain string, since a spec's text must not be read as Markdown.
   item.documentation = revealHidden(description);
   // In the file's order, and before the editor's own guesses.

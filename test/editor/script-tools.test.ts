@@ -35,5 +35,12 @@ describe("a tool's script in the editor", () => {
       assert.deepEqual((await offered()).slice(0, own), expected);
     }
     await window.screenshot('script completion');
+
+    await page.keyboard.press('Escape');
+    await page.keyboard.press('Control+End');
+    await page.keyboard.type('\n;args.cus');
+    await until('the offer of one field', async () => (await labels.allInnerTexts())[0] === 'customerId');
+    await page.keyboard.press('Tab');
+    await page.locator('.monaco-editor .view-line', { hasText: /^\s*;args\.customerId$/ }).waitFor();
   });
 });
