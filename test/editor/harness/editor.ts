@@ -83,6 +83,8 @@ async function start({ node, entry }: CodeServer, executablePath: string) {
     HOME: home,
     EXTENSIONS_GALLERY: '{}',
     VSCODE_SKIP_BUILTIN_EXTENSIONS: SKIPPED_BUILT_INS.join(','),
+    // That code-server's proxy for loopback drops the path and the query of an address that is opened.
+    ...(process.env.FORGE_TEST_VSCODE === '1.114' && { VSCODE_PROXY_URI: '' }),
     SSL_CERT_FILE: systemCertificates,
     FORGE_HOME: forgeHome,
     FORGE_MCP_KEY: AGENT_KEY,
