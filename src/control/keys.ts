@@ -4,8 +4,8 @@ import { apisOf, authsOf, type Config } from '../domain/config.ts';
 import type { keyOperations } from '../domain/control/keys.ts';
 import type { ParsedInput } from '../domain/control/operations.ts';
 import { ForgeError } from '../domain/errors.ts';
-import { DEFAULT_PROFILE, underWhich } from '../domain/profile.ts';
-import { didYouMean } from '../domain/text.ts';
+import { DEFAULT_PROFILE } from '../domain/profile.ts';
+import { didYouMean, underWhich } from '../domain/text.ts';
 import { confirmInEditor, type Handlers } from './handler.ts';
 
 export const keyHandlers: Handlers<typeof keyOperations> = {

@@ -3,12 +3,11 @@ import { resultViewSchema, toolResultSchema } from './call.ts';
 import { callerSchema } from './caller.ts';
 import { jsonObjectSchema } from './json.ts';
 import { digestsSchema, stepPreviewSchema } from './preview.ts';
-import { underWhich } from './profile.ts';
 import { promotionSchema } from './promotion.ts';
 import { riskLevelSchema } from './risk.ts';
 import { referenceSchema, scriptStateSchema } from './script.ts';
 import { accountSchema } from './sign-in.ts';
-import { count } from './text.ts';
+import { count, underWhich } from './text.ts';
 import { inWorktree } from './worktree.ts';
 
 const approvalStatusSchema = z.enum(['PENDING', 'APPROVED', 'DENIED', 'EXPIRED', 'CANCELLED']);

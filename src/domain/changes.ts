@@ -1,5 +1,4 @@
-import { underWhich } from './profile.ts';
-import { count, oneLine } from './text.ts';
+import { count, oneLine, underWhich } from './text.ts';
 import type { Alert, Change, Exposure } from './trust.ts';
 
 const NAMED = 3;

@@ -27,11 +27,6 @@ export function isSameProfile(one: UnderProfile, other: UnderProfile): boolean {
   return profileOf(one) === profileOf(other);
 }
 
-/** Words to end a phrase with, or none where there are no profiles. */
-export function underWhich({ profile }: { readonly profile?: string | null }): string {
-  return profile ? ` under the profile ${profile}` : '';
-}
-
 /** For what a person asks of something that belongs to a profile which is not in use. */
 export function otherProfile(subject: string, own: UnderProfile, inUse: Config): ForgeError {
   if (!profileNamesOf(inUse.base ?? inUse).includes(profileOf(own)))

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { underWhich } from './profile.ts';
+import { underWhich } from './text.ts';
 
 /** Whose sign-in is meant, and to what. Without `person` it is the workspace's own. */
 export const signInKeySchema = z.object({

@@ -67,3 +67,8 @@ export function percent(part: number, whole: number): string {
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
+
+/** Words to end a phrase with, or none where there are no profiles. */
+export function underWhich({ profile }: { readonly profile?: string | null }): string {
+  return profile ? ` under the profile ${profile}` : '';
+}

@@ -5,7 +5,7 @@ import { factsOf, type Approval } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
 import type { Logger } from '../domain/logger.ts';
 import { summarizePlan } from '../domain/plan-summary.ts';
-import { underWhich } from '../domain/profile.ts';
+import { underWhich } from '../domain/text.ts';
 import { createDispatcher } from '../upstream/http/dispatcher.ts';
 import type { Environment } from '../workspace/proxy.ts';
 import { MAX_OPEN_WEBHOOKS, WEBHOOK_RETRY_MS, WEBHOOK_TIMEOUT_MS } from './limits.ts';

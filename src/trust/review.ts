@@ -1,9 +1,9 @@
 import { DEFAULT_CONFIG, type Config } from '../domain/config.ts';
 import { describe, messageOf, messagesOf } from '../domain/errors.ts';
 import { canonicalJson, isSame } from '../domain/json.ts';
-import { everyProfile, profileNamesOf, underWhich } from '../domain/profile.ts';
+import { everyProfile, profileNamesOf } from '../domain/profile.ts';
 import { highestRisk, isAtLeast, type RiskLevel } from '../domain/risk.ts';
-import { oneLine, revealHidden } from '../domain/text.ts';
+import { oneLine, revealHidden, underWhich } from '../domain/text.ts';
 import { requestsOf, type Tool } from '../domain/tool.ts';
 import type { Change, Definition } from '../domain/trust.ts';
 import { kindOf, rateRequests, type Ratings } from '../kinds/index.ts';

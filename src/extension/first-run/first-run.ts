@@ -13,7 +13,6 @@ import type { ServedFolder } from '../served-folder.ts';
 import { registerCommand, registerFolderCommand } from '../ui/commands.ts';
 import { confirm, notify, reportingErrors, withProgress } from '../ui/notify.ts';
 import { pickOne } from '../ui/pick.ts';
-import { serveOperations, unservedReads } from './serve.ts';
 
 interface Editor {
   readonly context: vscode.ExtensionContext;
@@ -29,6 +28,7 @@ export function registerFirstRun(context: vscode.ExtensionContext, folders: Fold
   registerCommand(context, 'forge.connect', () => connectApi(editor));
   registerCommand(context, 'forge.tryExample', () => openExample(editor));
   registerFolderCommand(context, folders, 'forge.serveReads', async (folder) => {
+    const { unservedReads } = await import('./serve.ts');
     const reads = await withProgress('Reading the spec', () => unservedReads(folder));
     if (reads.length === 0) return notify('info', 'No read-only operation is left to serve.');
     const question = `Serve ${count(reads.length, 'read-only operation')} to agents?`;
@@ -68,7 +68,7 @@ async function connectApi(editor: Editor): Promise<void> {
   if (!connected) return;
 
   const { api, test } = connected;
-  const reads = await unservedReads(folder, api);
+  const reads = await (await import('./serve.ts')).unservedReads(folder, api);
   const question = {
     title: test.status === 'ok' ? 'Connected. What next?' : 'What next?',
     prompt: test.message,
@@ -97,6 +97,7 @@ async function serveReads(
   reads: ScannedOperation[],
   proven?: Route,
 ): Promise<void> {
+  const { serveOperations } = await import('./serve.ts');
   const { served, reasons } = await withProgress(`Serving ${count(reads.length, 'operation')}`, (options) =>
     serveOperations(folder, reads, options),
   );

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import { describeEarlierState, describeMove, type EarlierState } from '../../domain/control/moved.ts';
+import type { EarlierState } from '../../domain/control/moved.ts';
 import type { Folders } from '../folders.ts';
 import { moveSecrets } from '../secrets.ts';
 import type { ServedFolder } from '../served-folder.ts';
@@ -8,6 +8,7 @@ import { confirm, notify } from '../ui/notify.ts';
 /** Offers a moved folder the state that it had at its earlier path. */
 export function registerMovedFolders(context: vscode.ExtensionContext, folders: Folders): void {
   async function takeOver(folder: ServedFolder, earlier: EarlierState): Promise<void> {
+    const { describeEarlierState } = await import('../../domain/control/moved.ts');
     const detail = ['It brings:', ...describeEarlierState(earlier)].join('\n');
     if (!(await confirm(`Take over the state of ${earlier.root}?`, detail, 'Take Over'))) return;
     await folder.call('moved.takeOver', { id: earlier.id, from: earlier.root });
@@ -31,6 +32,7 @@ export function registerMovedFolders(context: vscode.ExtensionContext, folders: 
       if (movedFrom !== undefined) await moveSecrets(context, folder, movedFrom);
       if (!earlier || offered === earlier.id) return;
       offered = earlier.id;
+      const { describeMove } = await import('../../domain/control/moved.ts');
       notify('warning', `${folder.qualify('Forge')}: ${describeMove(earlier)}`, {
         'Take Over Its State…': () => takeOver(folder, earlier),
       });

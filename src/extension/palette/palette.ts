@@ -6,11 +6,11 @@ import type { Panel } from '../panel/panel.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { registerCommand, registerFolderCommand } from '../ui/commands.ts';
 import { Documents } from '../ui/documents.ts';
-import * as tools from './tools.ts';
-import * as workshop from './workshop.ts';
 
 /** The sidebar's actions, as palette commands. */
 export function registerPalette(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
+  const tools = () => import('./tools.ts');
+  const workshop = () => import('./workshop.ts');
   const promotions = new Documents<ShownChanges>('forge-promotion');
   context.subscriptions.push(promotions);
   const commands: Record<string, (folder: ServedFolder) => Promise<void>> = {
@@ -18,26 +18,26 @@ export function registerPalette(context: vscode.ExtensionContext, folders: Folde
     showCoverage: (folder) => panel.reveal({ section: 'coverage' }, folder),
     showActivity: (folder) => panel.reveal({ section: 'activity' }, folder),
     async tryTool(folder) {
-      const tool = await tools.pickServedTool(folder, 'Try which tool?');
+      const tool = await (await tools()).pickServedTool(folder, 'Try which tool?');
       if (tool) await panel.reveal({ section: 'try', item: tool.name }, folder);
     },
-    draft: (folder) => tools.draft(folder, promotions),
-    draftServer: (folder) => tools.draftServer(folder, promotions),
-    openTool: tools.openTool,
-    promote: (folder) => tools.promote(folder, promotions),
-    retire: tools.retire,
-    update: (folder) => tools.update(folder, promotions),
-    revokeGrants: tools.revokeGrants,
-    switchBuiltins: tools.switchBuiltins,
+    draft: async (folder) => (await tools()).draft(folder, promotions),
+    draftServer: async (folder) => (await tools()).draftServer(folder, promotions),
+    openTool: async (folder) => (await tools()).openTool(folder),
+    promote: async (folder) => (await tools()).promote(folder, promotions),
+    retire: async (folder) => (await tools()).retire(folder),
+    update: async (folder) => (await tools()).update(folder, promotions),
+    revokeGrants: async (folder) => (await tools()).revokeGrants(folder),
+    switchBuiltins: async (folder) => (await tools()).switchBuiltins(folder),
     newTool: askForGoal,
-    resume: workshop.resume,
-    revise: workshop.revise,
-    reviseFromFailure: workshop.reviseFromFailure,
-    nextStage: workshop.nextStage,
-    previousStage: workshop.previousStage,
-    dropSession: workshop.drop,
-    enqueue: workshop.enqueue,
-    dequeue: workshop.dequeue,
+    resume: async (folder) => (await workshop()).resume(folder),
+    revise: async (folder) => (await workshop()).revise(folder),
+    reviseFromFailure: async (folder) => (await workshop()).reviseFromFailure(folder),
+    nextStage: async (folder) => (await workshop()).nextStage(folder),
+    previousStage: async (folder) => (await workshop()).previousStage(folder),
+    dropSession: async (folder) => (await workshop()).drop(folder),
+    enqueue: async (folder) => (await workshop()).enqueue(folder),
+    dequeue: async (folder) => (await workshop()).dequeue(folder),
     runEvals: async (folder) => (await import('./evals.ts')).runEvals(folder),
     doctor: async (folder) => (await import('./doctor.ts')).doctor(context, folder),
   };

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { factsOf, type Approval } from '../../domain/approval.ts';
+import type { Approval } from '../../domain/approval.ts';
 import type { Push } from '../../domain/panel.ts';
 import { oneLine } from '../../domain/text.ts';
 import type { Source } from '../source.ts';
@@ -20,6 +20,7 @@ export class ApprovalTabs implements vscode.Disposable {
   async open(source: Source, approval: Approval): Promise<void> {
     // Loaded here, so that activation builds no schemas.
     const { answerRequests } = await import('./requests.ts');
+    const { factsOf } = await import('../../domain/approval.ts');
     const { id } = approval;
     const known = this.tabs.get(id);
     if (known) return known.panel.reveal();

@@ -1,9 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { isFailure, type CallRow } from '../../domain/call.ts';
-import { underWhich } from '../../domain/profile.ts';
 import { isInner } from '../../domain/runs.ts';
-import { oneLine, revealHidden } from '../../domain/text.ts';
+import { oneLine, revealHidden, underWhich } from '../../domain/text.ts';
 import { inWorktree, worktreeName } from '../../domain/worktree.ts';
 import { useEditor, usePanel, useWatched } from '../context.ts';
 import { duration, moment, readableJson, ownNameOf } from '../format.ts';
