@@ -5,7 +5,7 @@ import { findServer } from '../client/find.ts';
 import { Supervisor, type ReadyState } from '../client/supervisor.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { cleanValue } from '../workspace/env-file.ts';
-import { readServerRecord } from '../workspace/state.ts';
+import { readServerRecord } from '../workspace/state-files.ts';
 import { SERVER_SCRIPT } from './constants.ts';
 import { tell } from './output/streams.ts';
 

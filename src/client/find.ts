@@ -4,7 +4,8 @@ import type { ServerRecord } from '../domain/server-record.ts';
 import { CONTROL_PROTOCOL, VERSION } from '../domain/version.ts';
 import { routePrefixOf } from '../domain/worktree.ts';
 import { tryLock } from '../workspace/lock.ts';
-import { locate, readServerRecord, stateFolder } from '../workspace/state.ts';
+import { readServerRecord } from '../workspace/state-files.ts';
+import { locate, stateFolder } from '../workspace/state.ts';
 import { send, smallJsonOf } from './http.ts';
 import { HEALTH_TIMEOUT_MS } from './limits.ts';
 

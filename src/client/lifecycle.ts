@@ -1,11 +1,14 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { errorDiagnosticSchema } from '../domain/diagnostic.ts';
 import { ForgeError } from '../domain/errors.ts';
 import type { ServerRecord } from '../domain/server-record.ts';
-import { stateFolder } from '../workspace/state.ts';
+import { readStateFile } from '../workspace/state-files.ts';
+import { SERVER_LOG, STARTUP_ERROR_FILE, stateFolder, unwritableState } from '../workspace/state.ts';
 import { controlClient } from './control.ts';
 import { findServerIn, liveServerRecord, notAnsweringError, probeServer, type FoundServer } from './find.ts';
 import { RESPAWN_MS, START_POLL_MS, START_TIMEOUT_MS, STOP_TIMEOUT_MS } from './limits.ts';
-import { startFailure, startServer, takeEarlyStart, type ServerLaunch } from './spawn.ts';
+import { startServer, takeEarlyStart, type ServerLaunch, type SpawnState } from './spawn.ts';
 
 /** The workspace's server, started if need be. It outlives this process. */
 export async function ensureServer(launch: ServerLaunch, signal?: AbortSignal): Promise<FoundServer> {
@@ -19,7 +22,7 @@ export async function ensureServer(launch: ServerLaunch, signal?: AbortSignal): 
     const found = await findServerIn(stateDir);
     signal?.throwIfAborted();
     if (found) return found;
-    if (start?.failure) throw start.failure();
+    if (start?.failure) throw explain(start.failure, stateDir);
     // The lock may belong to a one-shot command or a stopping server, so the start is retried.
     const isDue = !start || (start.lostAt !== undefined && performance.now() - start.lostAt > RESPAWN_MS);
     if (isDue) start = startServer(launch, stateDir);
@@ -29,6 +32,19 @@ export async function ensureServer(launch: ServerLaunch, signal?: AbortSignal): 
   const cause =
     start?.lostAt === undefined ? 'It does not answer.' : 'Another Forge process holds the workspace.';
   throw startFailure(cause, stateDir);
+}
+
+function explain({ cause, isExplained }: NonNullable<SpawnState['failure']>, stateDir: string): ForgeError {
+  const error = isExplained ? readStateFile(stateDir, STARTUP_ERROR_FILE, errorDiagnosticSchema) : undefined;
+  if (error) return ForgeError.from(error);
+  // On a full disk the server has nowhere to say why.
+  return unwritableState(stateDir) ?? startFailure(cause, stateDir);
+}
+
+function startFailure(cause: string, stateDir: string): ForgeError {
+  return new ForgeError('unavailable', `The Forge server did not start. ${cause}`, {
+    fix: `See ${join(stateDir, SERVER_LOG)}.`,
+  });
 }
 
 /** Asks a server to stop, and waits until it has begun to. */

@@ -1,17 +1,14 @@
 // Loaded ahead of the rest of the command, so it imports little.
 import { spawn } from 'node:child_process';
-import { closeSync, openSync, statSync } from 'node:fs';
+import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { errorDiagnosticSchema, ForgeError } from '../domain/errors.ts';
 import { stateFolderError } from '../workspace/file-errors.ts';
 import {
   OWNER_ONLY,
-  readServerRecord,
-  readStateFile,
   SERVER_LOG,
+  SERVER_RECORD,
   STARTUP_ERROR_FILE,
   stateFolder,
-  unwritableState,
 } from '../workspace/state.ts';
 
 export interface ServerLaunch {
@@ -27,7 +24,8 @@ export interface ServerLaunch {
 export interface SpawnState {
   /** When it exited because another process had the workspace's lock. */
   lostAt?: number;
-  failure?: () => ForgeError;
+  /** `isExplained` if it left a file that says more. */
+  failure?: { readonly cause: string; readonly isExplained?: boolean };
 }
 
 /** By state folder. */
@@ -36,7 +34,7 @@ const earlyStarts = new Map<string, SpawnState>();
 /** Starts the workspace's server if none is on record, for a later `ensureServer` to wait for. */
 export function startEarly(launch: ServerLaunch): void {
   const stateDir = stateFolder(launch.root, launch.env);
-  if (!readServerRecord(stateDir)) earlyStarts.set(stateDir, startServer(launch, stateDir));
+  if (!existsSync(join(stateDir, SERVER_RECORD))) earlyStarts.set(stateDir, startServer(launch, stateDir));
 }
 
 export function takeEarlyStart(stateDir: string): SpawnState | undefined {
@@ -63,10 +61,14 @@ export function startServer(launch: ServerLaunch, stateDir: string): SpawnState 
       windowsHide: true,
       stdio: ['ignore', 'ignore', log],
     })
-      .on('error', (error) => (start.failure = () => startFailure(`${error.message}.`, stateDir)))
+      .on('error', (error) => (start.failure = { cause: `${error.message}.` }))
       .on('exit', (code, signal) => {
         if (code === 0) start.lostAt = performance.now();
-        else start.failure = () => exitFailure(signal ?? `exit code ${code}`, stateDir, earlierErrorTime);
+        else
+          start.failure = {
+            cause: `It ended with ${signal ?? `exit code ${code}`}.`,
+            isExplained: startupErrorTime(stateDir) !== earlierErrorTime,
+          };
       })
       .unref();
   } finally {
@@ -87,18 +89,4 @@ function openCrashLog(stateDir: string): number {
 /** Tells a new startup error from an earlier one. Deleting the old file could hide the error of a concurrent start. */
 function startupErrorTime(stateDir: string): number | undefined {
   return statSync(join(stateDir, STARTUP_ERROR_FILE), { throwIfNoEntry: false })?.mtimeMs;
-}
-
-function exitFailure(ending: string, stateDir: string, earlierErrorTime: number | undefined): ForgeError {
-  const isNew = startupErrorTime(stateDir) !== earlierErrorTime;
-  const error = isNew ? readStateFile(stateDir, STARTUP_ERROR_FILE, errorDiagnosticSchema) : undefined;
-  if (error) return ForgeError.from(error);
-  // On a full disk the server has nowhere to say why.
-  return unwritableState(stateDir) ?? startFailure(`It ended with ${ending}.`, stateDir);
-}
-
-export function startFailure(cause: string, stateDir: string): ForgeError {
-  return new ForgeError('unavailable', `The Forge server did not start. ${cause}`, {
-    fix: `See ${join(stateDir, SERVER_LOG)}.`,
-  });
 }

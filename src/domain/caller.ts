@@ -49,3 +49,6 @@ export function isSamePerson(first: Owned, second: Owned): boolean {
   return namesOf(first).some((name) => namesOf(second).includes(name));
 }
 type Owned = Pick<Caller, 'name' | 'owner' | 'aliases'>;
+
+/** The git worktree that a caller works in is known by the real path of its top folder. */
+export const worktreeSchema = z.string();

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { toolDiagnosticSchema } from './errors.ts';
+import { toolDiagnosticSchema } from './diagnostic.ts';
 
 /** The methods that a tool file of the first format may have. */
 export const FIRST_METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS', 'TRACE'];

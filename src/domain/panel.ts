@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { roleSchema } from './caller.ts';
 import { useSchema } from './chain.ts';
 import type { OperationName } from './control/operations.ts';
-import { errorDiagnosticSchema } from './errors.ts';
+import { errorDiagnosticSchema } from './diagnostic.ts';
 import { eventSchema } from './events.ts';
 import { routeSchema } from './operation.ts';
 import { signInKeySchema } from './sign-in.ts';

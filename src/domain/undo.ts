@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { stepSchema } from './approval.ts';
-import { callerSchema } from './caller.ts';
+import { callerSchema, worktreeSchema } from './caller.ts';
 import { jsonObjectSchema } from './json.ts';
 import { digestsSchema } from './preview.ts';
 import { riskLevelSchema } from './risk.ts';
-import { worktreeSchema } from './worktree.ts';
 
 /** An approved call or plan whose writes Forge still knows. */
 export const undoSummarySchema = z.object({

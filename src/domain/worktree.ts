@@ -1,8 +1,4 @@
-import * as z from 'zod';
 import { oneLine } from './text.ts';
-
-/** A git worktree is known by the real path of its top folder. */
-export const worktreeSchema = z.string();
 
 const LONGEST_NAME = 40;
 const PREFIX = /^\/worktrees\/([\da-f]+)(?=\/|$)/;

@@ -2,7 +2,6 @@ import * as vscode from 'vscode';
 import { errorDiagnosticOf, ForgeError, messageOf } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { SignInAttempt, SignInKey, SignInStatus } from '../domain/sign-in.ts';
-import { describeSignOut, placeOf } from '../domain/sign-in-text.ts';
 import type { Folders } from './folders.ts';
 import type { Panel } from './panel/panel.ts';
 import type { ServedFolder } from './served-folder.ts';
@@ -10,6 +9,8 @@ import { registerFolderCommand } from './ui/commands.ts';
 import { confirm, notify, withProgress } from './ui/notify.ts';
 import { pickOne } from './ui/pick.ts';
 import { withoutLinks } from './ui/plain-text.ts';
+
+const loadTexts = () => import('../domain/sign-in-text.ts');
 
 export function registerSignIn(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
   registerFolderCommand(context, folders, 'forge.signIn', async (folder, given) => {
@@ -27,6 +28,7 @@ export function registerSignIn(context: vscode.ExtensionContext, folders: Folder
     });
     if (!chosen) return;
     const result = await folder.call('signIn.logout', keyOf(chosen));
+    const { describeSignOut } = await loadTexts();
     notify(result.problem ? 'warning' : 'info', describeSignOut(chosen, result));
   });
   context.subscriptions.push(folders.each((folder) => [announceNeeds(folder, panel)]));
@@ -68,6 +70,7 @@ function announceNeeds(folder: ServedFolder, panel: Panel): vscode.Disposable {
     const news = needed.filter((status) => !announced.has(idOf(status)));
     announced = new Set(needed.map(idOf));
     for (const status of panel.shows(folder) ? [] : news) {
+      const { placeOf } = await loadTexts();
       const again = status.state === 'signed-out' ? '' : ' again';
       notify('warning', `${folder.qualify('Forge')} needs you to sign in${again} to ${placeOf(status)}.`, {
         'Sign In': () =>
@@ -80,7 +83,7 @@ function announceNeeds(folder: ServedFolder, panel: Panel): vscode.Disposable {
 
 /** From one click to stored tokens. False if the person backs out. */
 export async function signIn(folder: ServedFolder, status: SignInStatus): Promise<boolean> {
-  const place = placeOf(status);
+  const place = (await loadTexts()).placeOf(status);
   const { attempt, needsPaste } = await withProgress(`Signing in to ${place}`, () =>
     begin(folder, keyOf(status)),
   );

@@ -2,7 +2,7 @@ import { IDLE_EXIT_MS } from '../core/limits.ts';
 import type { ServerRecord } from '../domain/server-record.ts';
 import { ForgeError } from '../domain/errors.ts';
 import { tryLock, waitForTurn, type Lock } from '../workspace/lock.ts';
-import { readServerRecord, removeServerRecord } from '../workspace/state.ts';
+import { readServerRecord, removeServerRecord } from '../workspace/state-files.ts';
 
 const LEAVING_MS = 2000;
 

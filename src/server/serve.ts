@@ -9,7 +9,8 @@ import { createHost, databaseUrlOf, type Host, type HostOptions } from '../core/
 import { errorDiagnosticOf, messageOf } from '../domain/errors.ts';
 import { VERSION } from '../domain/version.ts';
 import type { Replica } from '../team/replica.ts';
-import { removeServerRecord, stateFolder, writeServerRecord } from '../workspace/state.ts';
+import { removeServerRecord, writeServerRecord } from '../workspace/state-files.ts';
+import { stateFolder } from '../workspace/state.ts';
 import { allowedHostsFor, listen, oneAtATime, routeConnects } from './http/listen.ts';
 import { router } from './http/router.ts';
 import { endpointsOf, type Site } from './http/site.ts';

@@ -5,7 +5,7 @@ import { forgetShapesOf } from '../core/replies.ts';
 import { forgetSessionsOf } from '../core/workshop.ts';
 import type { StoredApproval } from '../domain/approval.ts';
 import { ForgeError, messageOf } from '../domain/errors.ts';
-import { worktreeSchema } from '../domain/worktree.ts';
+import { worktreeSchema } from '../domain/caller.ts';
 import type { WorktreeStates } from '../gateway/approved-calls.ts';
 import type { Collection } from '../store/store.ts';
 import { isLinkedWorktree } from '../workspace/repository.ts';

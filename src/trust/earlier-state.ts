@@ -18,7 +18,8 @@ import { moveFile } from '../workspace/atomic.ts';
 import { CONFIG_FILE } from '../workspace/layout.ts';
 import { tryLock, waitForTurn, type Lock } from '../workspace/lock.ts';
 import { isStateOf, leftStates, rememberRoot, type LeftState } from '../workspace/moved.ts';
-import { locate, readServerRecord } from '../workspace/state.ts';
+import { readServerRecord } from '../workspace/state-files.ts';
+import { locate } from '../workspace/state.ts';
 import { exposuresOf } from './exposure.ts';
 import { isSameConfig } from './review.ts';
 

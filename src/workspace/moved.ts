@@ -5,7 +5,8 @@ import * as z from 'zod';
 import { writeJson } from './atomic.ts';
 import { isMissing } from './file-errors.ts';
 import { CONFIG_FILE } from './layout.ts';
-import { OWNER_ONLY, readStateFile } from './state.ts';
+import { readStateFile } from './state-files.ts';
+import { OWNER_ONLY } from './state.ts';
 
 const ORIGIN_FILE = 'workspace.json';
 const originSchema = z.object({

@@ -11,21 +11,16 @@ import {
 } from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import envPaths from 'env-paths';
-import * as z from 'zod';
-import { serverRecordSchema, type ServerRecord } from '../domain/server-record.ts';
 import { ForgeError } from '../domain/errors.ts';
-import { writeJson } from './atomic.ts';
 import { fileError, isMissing, stateFolderError } from './file-errors.ts';
 import { isInside } from './layout.ts';
 import { counterpartOf, diagnoseWithGit, readWorktree, repositoryOf } from './repository.ts';
-import { readText } from './text.ts';
 
 export const SERVER_LOG = 'server.log';
 /** Where a detached server that cannot start says why. */
 export const STARTUP_ERROR_FILE = 'startup-problem.json';
 export const STORE_FOLDER = 'store';
-const SERVER_RECORD = 'server.json';
-const PORT_FILE = 'port.json';
+export const SERVER_RECORD = 'server.json';
 
 export const OWNER_ONLY = 0o600;
 
@@ -122,16 +117,6 @@ function realRoot(root: string): string {
   }
 }
 
-/** A small file that Forge can make again, so a damaged one counts as none. */
-export function readStateFile<T>(stateDir: string, name: string, schema: z.ZodType<T>): T | undefined {
-  const text = readText(join(stateDir, name));
-  try {
-    return text === undefined ? undefined : schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
-
 /** Why the state folder cannot be written just now, if it cannot. */
 export function unwritableState(stateDir: string): ForgeError | undefined {
   const probe = join(stateDir, `.${randomUUID()}.tmp`);
@@ -145,33 +130,4 @@ export function unwritableState(stateDir: string): ForgeError | undefined {
   } catch (error) {
     return stateFolderError(error, stateDir);
   }
-}
-
-export function readServerRecord(stateDir: string): ServerRecord | undefined {
-  try {
-    return readStateFile(stateDir, SERVER_RECORD, serverRecordSchema);
-  } catch {
-    // Windows refuses to open a file that is being deleted. Any other cause shows when the lock is taken.
-    return undefined;
-  }
-}
-
-export function writeServerRecord(stateDir: string, record: ServerRecord): void {
-  writeJson(join(stateDir, SERVER_RECORD), record, { mode: OWNER_ONLY });
-}
-
-export function removeServerRecord(stateDir: string): void {
-  try {
-    rmSync(join(stateDir, SERVER_RECORD), { force: true });
-  } catch {
-    // One that stays misleads no client, since nothing answers as its instance.
-  }
-}
-
-export function rememberedPort(stateDir: string): number | undefined {
-  return readStateFile(stateDir, PORT_FILE, z.int().min(1).max(65_535));
-}
-
-export function rememberPort(stateDir: string, port: number): void {
-  if (rememberedPort(stateDir) !== port) writeJson(join(stateDir, PORT_FILE), port, { mode: OWNER_ONLY });
 }

@@ -5,7 +5,8 @@ import { ForgeError } from '../../domain/errors.ts';
 import { writeJson } from '../../workspace/atomic.ts';
 import { stateFolderError } from '../../workspace/file-errors.ts';
 import { tryLock, waitForTurn, type Lock } from '../../workspace/lock.ts';
-import { forgeHome, OWNER_ONLY, readStateFile } from '../../workspace/state.ts';
+import { readStateFile } from '../../workspace/state-files.ts';
+import { forgeHome, OWNER_ONLY } from '../../workspace/state.ts';
 import { clientIdSchema, type ClientId } from './clients.ts';
 import { originalLayoutSchema } from './format.ts';
 

@@ -19,7 +19,7 @@ import { EnvFile } from '../../workspace/env-file.ts';
 import { isGitIgnored } from '../../workspace/git-ignore.ts';
 import { CONFIG_FILE, ENV_FILE, isInside, LOCAL_CONFIG_FILE } from '../../workspace/layout.ts';
 import { repositoryOf } from '../../workspace/repository.ts';
-import { readServerRecord } from '../../workspace/state.ts';
+import { readServerRecord } from '../../workspace/state-files.ts';
 import { LISTED } from './limits.ts';
 
 export function listed(names: readonly string[]): string {

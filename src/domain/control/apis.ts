@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { apiSchema, authSchema } from '../config.ts';
-import { diagnosticSchema } from '../errors.ts';
+import { diagnosticSchema } from '../diagnostic.ts';
 import { driftSchema, operationSchema } from '../operation.ts';
 import { hintSchema, serverSummarySchema } from '../servers.ts';
 import { toolStateSchema } from '../tool.ts';

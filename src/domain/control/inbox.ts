@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { approvalSchema, grantSchema, MAX_GRANT_MINUTES } from '../approval.ts';
-import { errorDiagnosticSchema } from '../errors.ts';
+import { errorDiagnosticSchema } from '../diagnostic.ts';
 import { answerSchema, questionSchema } from '../question.ts';
 import { nothing } from './server.ts';
 

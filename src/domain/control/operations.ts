@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { errorDiagnosticSchema } from '../errors.ts';
+import { errorDiagnosticSchema } from '../diagnostic.ts';
 import { apiOperations } from './apis.ts';
 import { doctorOperations } from './doctor.ts';
 import { inboxOperations } from './inbox.ts';

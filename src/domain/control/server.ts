@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { roleSchema } from '../caller.ts';
 import { environmentSchema } from '../config.ts';
-import { diagnosticSchema, errorDiagnosticSchema } from '../errors.ts';
+import { diagnosticSchema, errorDiagnosticSchema } from '../diagnostic.ts';
 
 export const nothing = z.object({});
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { diagnosticSchema } from '../errors.ts';
+import { diagnosticSchema } from '../diagnostic.ts';
 import { jsonObjectSchema } from '../json.ts';
 import { testNameSchema, testReportSchema } from '../tool-test.ts';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { callQuerySchema, callRowSchema, toolResultSchema } from '../call.ts';
-import { diagnosticSchema } from '../errors.ts';
+import { diagnosticSchema } from '../diagnostic.ts';
 import { evidenceStateSchema } from '../evals.ts';
 import { jsonObjectSchema } from '../json.ts';
 import { riskLevelSchema } from '../risk.ts';

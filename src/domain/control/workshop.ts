@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { chainSchema, useSchema } from '../chain.ts';
 import { modelSchema } from '../config.ts';
-import { diagnosticSchema, errorDiagnosticSchema, toolDiagnosticSchema } from '../errors.ts';
+import { diagnosticSchema, errorDiagnosticSchema, toolDiagnosticSchema } from '../diagnostic.ts';
 import { MAX_EVAL_REPEAT } from '../evals.ts';
 import { turnSchema } from '../model.ts';
 import { httpMethodSchema, routeSchema } from '../operation.ts';

@@ -11,9 +11,10 @@ import { Documents } from '../ui/documents.ts';
 import { notify } from '../ui/notify.ts';
 import { registerOutlineLinks } from './outline.ts';
 import { offerRepairs } from './repairs.ts';
-import { pickAndReview, restore, review, showDiff, trust, type ShownChanges } from './review.ts';
+import type { ShownChanges } from './review.ts';
 
 const SCHEME = 'forge-change';
+const loadReview = () => import('./review.ts');
 
 /** Tells a person when tools or settings differ from what they accepted. */
 export function registerChanges(context: vscode.ExtensionContext, folders: Folders, panel: Panel): void {
@@ -25,9 +26,10 @@ export function registerChanges(context: vscode.ExtensionContext, folders: Folde
   );
 
   // The sidebar names the changes, and has its own Trust and Restore.
-  registerFolderCommand(context, folders, 'forge.reviewChanges', (folder, { ids }) =>
-    Array.isArray(ids) ? showDiff(folder, documents, ids) : pickAndReview(folder, documents),
-  );
+  registerFolderCommand(context, folders, 'forge.reviewChanges', async (folder, { ids }) => {
+    const { pickAndReview, showDiff } = await loadReview();
+    return Array.isArray(ids) ? showDiff(folder, documents, ids) : pickAndReview(folder, documents);
+  });
 
   // These act only on a diff that is open: its URI is random, so no link or other caller can make one up.
   const shownAt = (uri: unknown): ShownChanges => {
@@ -37,8 +39,12 @@ export function registerChanges(context: vscode.ExtensionContext, folders: Folde
       fix: 'Run "Forge: Review Changed Tools and Settings".',
     });
   };
-  registerCommand(context, 'forge.trustChange', (uri) => trust(shownAt(uri), documents));
-  registerCommand(context, 'forge.restoreChange', (uri) => restore(shownAt(uri), documents));
+  registerCommand(context, 'forge.trustChange', async (uri) =>
+    (await loadReview()).trust(shownAt(uri), documents),
+  );
+  registerCommand(context, 'forge.restoreChange', async (uri) =>
+    (await loadReview()).restore(shownAt(uri), documents),
+  );
 }
 
 /**
@@ -68,7 +74,7 @@ function watchChanges(
     if (told === severity || told === 'error') return;
     wave.told = severity;
     notify(severity, `${folder.qualify('Forge')}: ${summaryOf(changes)}`, {
-      'Show Changes': () => review(folder, documents, [...files]),
+      'Show Changes': async () => (await loadReview()).review(folder, documents, [...files]),
     });
   }
 

@@ -1,9 +1,8 @@
 import * as vscode from 'vscode';
-import { outlineLines } from '../../domain/outline.ts';
 import { count } from '../../domain/text.ts';
 import { registerCommand } from '../ui/commands.ts';
 import type { Documents } from '../ui/documents.ts';
-import { openDiff, pickChanges, type ShownChanges } from './review.ts';
+import type { ShownChanges } from './review.ts';
 
 const COMMAND = 'forge.showOutlined';
 
@@ -13,7 +12,8 @@ export function registerOutlineLinks(
   scheme: string,
   documents: Documents<ShownChanges>,
 ): void {
-  function provideCodeLenses({ uri }: vscode.TextDocument): vscode.CodeLens[] {
+  async function provideCodeLenses({ uri }: vscode.TextDocument): Promise<vscode.CodeLens[]> {
+    const { outlineLines } = await import('../../domain/outline.ts');
     let line = 0;
     return (documents.subjectOf(uri)?.outline ?? []).flatMap((section, index) => {
       const range = new vscode.Range(line, 0, line, 0);
@@ -31,6 +31,7 @@ export function registerOutlineLinks(
     const reviewed = documents.subjectOf(uri);
     const all = [...(reviewed?.outline?.[Number(index)]?.changes ?? [])];
     if (!reviewed || all.length === 0) return;
+    const { openDiff, pickChanges } = await import('./review.ts');
     const changes = picks === true ? await pickChanges(all) : all;
     if (changes) await openDiff({ ...reviewed, changes, outline: undefined }, documents);
   });

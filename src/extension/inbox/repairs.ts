@@ -3,7 +3,7 @@ import type { Change } from '../../domain/trust.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import type { Documents } from '../ui/documents.ts';
 import { notify } from '../ui/notify.ts';
-import { review, trust, type ShownChanges } from './review.ts';
+import type { ShownChanges } from './review.ts';
 
 /** Offers one click for what git did and that needs no reading. Returns the other changes. */
 export function offerRepairs(
@@ -20,9 +20,9 @@ export function offerRepairs(
         ? `${first.file} needs a repair.`
         : `${nameChanges(changes)} ${changes.length > 1 ? `are not served. Such as ${first.name}:` : 'is not served.'}`;
     notify('warning', `${folder.qualify('Forge')}: ${subject} ${first.summary}`, {
-      [label]: () => trust({ folder, changes, exposures: [] }, documents),
-      'Show Changes': () =>
-        review(
+      [label]: async () => (await import('./review.ts')).trust({ folder, changes, exposures: [] }, documents),
+      'Show Changes': async () =>
+        (await import('./review.ts')).review(
           folder,
           documents,
           changes.map(({ file }) => file),

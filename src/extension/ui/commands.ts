@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { isJsonObject, type JsonObject } from '../../domain/json.ts';
+import type { JsonObject } from '../../domain/json.ts';
 import type { Folders } from '../folders.ts';
 import type { ServedFolder } from '../served-folder.ts';
 import { reportingErrors } from './notify.ts';
@@ -29,7 +29,7 @@ export function registerFolderCommand(
   handler: (folder: ServedFolder, given: JsonObject) => unknown,
 ): void {
   registerCommand(context, id, async (argument) => {
-    const given = isJsonObject(argument) ? argument : {};
+    const given: JsonObject = typeof argument === 'object' ? { ...argument } : {};
     const folder = folders.served.find(({ root }) => root === given.root) ?? (await folders.pick());
     return folder && handler(folder, given);
   });

@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { ForgeError, messageOf, systemCodeOf } from '../../domain/errors.ts';
 import { isLoopback } from '../../domain/team.ts';
 import { cleanValue } from '../../workspace/env-file.ts';
-import { rememberedPort, rememberPort } from '../../workspace/state.ts';
+import { rememberedPort, rememberPort } from '../../workspace/state-files.ts';
 import { MAX_PIPELINED_REQUESTS } from '../limits.ts';
 
 /** The names that clients may reach this server by, beyond loopback's. Listening there needs them, and chosen keys. */

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type * as VsCode from 'vscode';
-import { readServerRecord, stateFolder } from '../../../src/workspace/state.ts';
+import { readServerRecord } from '../../../src/workspace/state-files.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { defer } from '../../support/cleanup.ts';
 import { isAlive } from '../../support/processes.ts';
 import { serverAt } from '../../support/server.ts';

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as vscode from 'vscode';
-import { readServerRecord, stateFolder } from '../../../src/workspace/state.ts';
+import { readServerRecord } from '../../../src/workspace/state-files.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { until } from '../../support/wait.ts';
 import { callTool, connectMcp, mcpToolNames } from './mcp-client.ts';
 

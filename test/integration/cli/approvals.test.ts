@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { editorServices } from '../../../src/domain/editor-rpc.ts';
-import { readServerRecord, stateFolder } from '../../../src/workspace/state.ts';
+import { readServerRecord } from '../../../src/workspace/state-files.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { execute } from '../../support/processes.ts';
 import { needProgram } from '../../support/programs.ts';
 import { until } from '../../support/wait.ts';

@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureServer } from '../../../src/client/lifecycle.ts';
 import { startEarly, takeEarlyStart } from '../../../src/client/spawn.ts';
-import { stateFolder, writeServerRecord } from '../../../src/workspace/state.ts';
+import { writeServerRecord } from '../../../src/workspace/state-files.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { until } from '../../support/wait.ts';
 import { scratchWorkspace } from '../../support/workspace.ts';
 

@@ -57,6 +57,16 @@ function assertOnlyWhatRuns(root: string, files: string[], entries: string[], ex
   assert.ok(files.includes(NOTICES));
 }
 
+/** What an entry of dist/ loads before it runs, as opposed to on first use. */
+function loadedAtOnce(entry: string) {
+  const files = new Set([entry]);
+  const staticImport = /(?:from|import|(?<!=>__toESM\()require\()"\.\/((?:chunk|extension)-\w+\.c?js)"/g;
+  for (const file of files)
+    for (const [, chunk] of read(PROJECT_ROOT, `dist/${file}`).matchAll(staticImport)) files.add(chunk!);
+  const sourcesOf = (file: string): string[] => JSON.parse(read(PROJECT_ROOT, `dist/${file}.map`)).sources;
+  return { files, sources: [...files].flatMap(sourcesOf) };
+}
+
 const NOTICES = 'dist/THIRD-PARTY-NOTICES.txt';
 const IN_BOTH = String.raw`package\.json|README\.md|LICENSE.*|skills/[\w-]+\.md|dist/([^/]+\.(css|ttf|wasm|txt)|schemas/[\w-]+\.json|chat/.*\.md)`;
 
@@ -75,14 +85,7 @@ describe('what ships', () => {
   });
 
   it('starts a server from a few files, without the libraries that only some calls need', () => {
-    const files = new Set(['server.js']);
-    for (const file of files) {
-      const imports = read(PROJECT_ROOT, `dist/${file}`).matchAll(/(?:from|import)"\.\/(chunk-\w+\.js)"/g);
-      for (const [, chunk] of imports) files.add(chunk!);
-    }
-    const sources = [...files].flatMap(
-      (file): string[] => JSON.parse(read(PROJECT_ROOT, `dist/${file}.map`)).sources,
-    );
+    const { files, sources } = loadedAtOnce('server.js');
     assert.ok(sources.includes('../src/gateway/gateway.ts'));
     assert.ok(files.size <= 10, `It loads ${files.size} files.`);
     const late = /node_modules\/(ajv|re2js|transliteration|js-yaml|undici|pg)\/|src\/workshop\//;
@@ -91,6 +94,20 @@ describe('what ships', () => {
       [],
     );
   });
+
+  for (const [step, entry, needed] of [
+    ['activates the extension', 'extension.cjs', 'extension/status-bar.ts'],
+    ["spawns a bridge's server", 'cli.js', 'client/spawn.ts'],
+  ] as const) {
+    it(`${step} before it builds any schema`, () => {
+      const { sources } = loadedAtOnce(entry);
+      assert.ok(sources.some((source) => source.endsWith(needed)));
+      assert.equal(
+        sources.find((source) => source.includes('node_modules/zod/')),
+        undefined,
+      );
+    });
+  }
 
   it('has a licence notice for each package that the source maps show in a bundle', () => {
     const maps = readdirSync(join(PROJECT_ROOT, 'dist')).filter((file) => file.endsWith('.map'));

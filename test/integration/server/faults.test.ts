@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readServerRecord, SERVER_LOG, stateFolder } from '../../../src/workspace/state.ts';
+import { readServerRecord } from '../../../src/workspace/state-files.ts';
+import { SERVER_LOG, stateFolder } from '../../../src/workspace/state.ts';
 import { defer } from '../../support/cleanup.ts';
 import { assertOutcome, forgeError } from '../../support/failures.ts';
 import { execute, isAlive, launch } from '../../support/processes.ts';

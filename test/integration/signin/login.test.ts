@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { chmodSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readServerRecord, stateFolder } from '../../../src/workspace/state.ts';
+import { readServerRecord } from '../../../src/workspace/state-files.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { openApi, recordingApi } from '../../support/api.ts';
 import { assertOutcome, forgeError } from '../../support/failures.ts';
 import type { Agent } from '../../support/mcp.ts';

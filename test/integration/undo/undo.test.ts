@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { readServerRecord, stateFolder } from '../../../src/workspace/state.ts';
+import { readServerRecord } from '../../../src/workspace/state-files.ts';
+import { stateFolder } from '../../../src/workspace/state.ts';
 import { recordingApi } from '../../support/api.ts';
 import { assertFailed, forgeError } from '../../support/failures.ts';
 import { startPostgres } from '../../support/postgres.ts';

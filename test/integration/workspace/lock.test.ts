@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { tryLock } from '../../../src/workspace/lock.ts';
-import { writeServerRecord } from '../../../src/workspace/state.ts';
+import { writeServerRecord } from '../../../src/workspace/state-files.ts';
 import { defer, scratchFolder } from '../../support/cleanup.ts';
 import { launch } from '../../support/processes.ts';
 

@@ -7,6 +7,7 @@ import { CONFIG_FILE, findWorkspaceRoot, toolFile } from '../../../src/workspace
 import { MAX_LOG_BYTES } from '../../../src/workspace/limits.ts';
 import { tryLock } from '../../../src/workspace/lock.ts';
 import { openLog } from '../../../src/workspace/log.ts';
+import * as stateFiles from '../../../src/workspace/state-files.ts';
 import * as state from '../../../src/workspace/state.ts';
 import { readText } from '../../../src/workspace/text.ts';
 import { watchWorkspace } from '../../../src/workspace/watch.ts';
@@ -50,13 +51,19 @@ describe('the state folder', () => {
 
   it('keeps the record and the port, and takes a damaged file for none', () => {
     const folder = folderWith({ 'server.json': '{"pid":', 'port.json': '0' });
-    assert.deepEqual([state.readServerRecord(folder), state.rememberedPort(folder)], [undefined, undefined]);
+    assert.deepEqual(
+      [stateFiles.readServerRecord(folder), stateFiles.rememberedPort(folder)],
+      [undefined, undefined],
+    );
     const record = { pid: 1, url: 'u', instance: 'i', commandKey: 'c', editorKey: 'e' };
-    state.writeServerRecord(folder, record);
-    state.rememberPort(folder, 4000);
-    assert.deepEqual([state.readServerRecord(folder), state.rememberedPort(folder)], [record, 4000]);
-    state.removeServerRecord(folder);
-    assert.equal(state.readServerRecord(folder), undefined);
+    stateFiles.writeServerRecord(folder, record);
+    stateFiles.rememberPort(folder, 4000);
+    assert.deepEqual(
+      [stateFiles.readServerRecord(folder), stateFiles.rememberedPort(folder)],
+      [record, 4000],
+    );
+    stateFiles.removeServerRecord(folder);
+    assert.equal(stateFiles.readServerRecord(folder), undefined);
   });
 });
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { AlreadyServing, own } from '../../../src/server/ownership.ts';
-import { writeServerRecord } from '../../../src/workspace/state.ts';
+import { writeServerRecord } from '../../../src/workspace/state-files.ts';
 import { scratchFolder } from '../../support/cleanup.ts';
 
 describe('owning a workspace', () => {
