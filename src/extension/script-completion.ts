@@ -29,16 +29,26 @@ async function itemsAt(
   if (folder.state.status !== 'ready') return [];
   const name = basename(document.uri.fsPath, '.js');
   const before = document.getText(new vscode.Range(new vscode.Position(0, 0), position));
+  const fromDot = rangeFromDot(document, position);
   const { completions } = await folder.call('complete', { name, before });
-  const start = document.getWordRangeAtPosition(position)?.start ?? position;
-  const dot = before[document.offsetAt(start) - 1] === '.' ? start.translate(0, -1) : undefined;
-  return completions.map((one, index) => itemOf(one, index, dot && new vscode.Range(dot, position)));
+  return completions.map((one, index) => itemOf(one, index, fromDot));
+}
+
+/** The editor's usual ranges, widened to the dot before the word. None if there is no dot. */
+function rangeFromDot(
+  document: vscode.TextDocument,
+  position: vscode.Position,
+): vscode.CompletionItem['range'] {
+  const { start, end } = document.getWordRangeAtPosition(position) ?? new vscode.Range(position, position);
+  if (document.lineAt(start).text[start.character - 1] !== '.') return undefined;
+  const dot = start.translate(0, -1);
+  return { inserting: new vscode.Range(dot, position), replacing: new vscode.Range(dot, end) };
 }
 
 function itemOf(
   { name, kind, detail, description }: Completion,
   index: number,
-  fromDot?: vscode.Range,
+  fromDot: vscode.CompletionItem['range'],
 ): vscode.CompletionItem {
   const { Method, Field } = vscode.CompletionItemKind;
   const label = { label: revealHidden(name), description: detail };
