@@ -15,7 +15,8 @@ describe("a tool's script in the editor", () => {
     await page.keyboard.press('Control+P');
     await page.locator('.quick-input-box input').fill('postpone_overdue_orders.js');
     await (await window.quickInput('postpone_overdue_orders.js')).pick(/orders\.js(?!on)/);
-    await page.locator('.monaco-editor .view-line', { hasText: 'DAY_MS' }).first().click();
+    const line = (hasText: string | RegExp) => page.locator('.monaco-editor .view-line', { hasText });
+    await line('DAY_MS').first().click();
 
     const labels = page.locator('.suggest-widget.visible .monaco-list-row .label-name');
     for (const [typed, ...expected] of [
@@ -41,6 +42,13 @@ describe("a tool's script in the editor", () => {
     await page.keyboard.type('\n;args.cus');
     await until('the offer of one field', async () => (await labels.allInnerTexts())[0] === 'customerId');
     await page.keyboard.press('Tab');
-    await page.locator('.monaco-editor .view-line', { hasText: /^\s*;args\.customerId$/ }).waitFor();
+    await line(/^\s*;args\.customerId$/).waitFor();
+
+    // With Shift, the rest of the word goes too.
+    await page.keyboard.type('\n;;args.daze');
+    for (const key of ['Escape', 'ArrowLeft', 'ArrowLeft', 'Control+Space']) await page.keyboard.press(key);
+    await until('the offer in mid-word', async () => (await labels.allInnerTexts())[0] === 'days');
+    await page.keyboard.press('Shift+Tab');
+    await line(/^\s*;;args\.days$/).waitFor();
   });
 });
